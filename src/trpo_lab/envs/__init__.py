@@ -1,0 +1,1 @@
+"""Environments behind one batched interface: tensor programs, fast MuJoCo and any Gymnasium id."""

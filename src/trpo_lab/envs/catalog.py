@@ -1,0 +1,152 @@
+"""Says what an environment is, or why it cannot be used, without importing torch."""
+
+import sys
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from trpo_lab.envs.interface import EnvShape
+from trpo_lab.envs.lookup import find_spec, keyword_names, load_creator, one_line
+from trpo_lab.envs.programs.registry import NO_LIMIT, TIME_LIMIT, find_program
+from trpo_lab.envs.spaces import Codec
+from trpo_lab.errors import UserError, nearest
+
+ENGINES = ("mujoco", "Box2D")
+TRIAL_STEPS = 10
+
+
+@dataclass(frozen=True)
+class EnvInfo:
+    shape: EnvShape
+    modules: tuple[str, ...]
+    """The modules that define the environment, apart from this package's and Gymnasium's."""
+    tensor: bool
+    """Whether a tensor program runs it."""
+
+
+def describe(env_id: str, kwargs: Mapping[str, Any]) -> EnvInfo:
+    """Build the environment and try a few steps, so that bad input is refused before any training."""
+    with warnings.catch_warnings(action="ignore"):
+        with make_gymnasium(env_id, kwargs) as env, make_gymnasium(env_id, kwargs) as twin:
+            try:
+                codec = Codec(env.observation_space, env.action_space)
+                repeats = np.array_equal(_trial(env, codec), _trial(twin, codec), equal_nan=True)
+            except UserError as error:
+                raise UserError(f"{env_id}: {error}") from error
+            except Exception as error:
+                raise UserError(
+                    f"{_named(env_id, kwargs)} fails in its first steps. {one_line(error)}"
+                ) from error
+    if not repeats and not find_spec(env_id).nondeterministic:
+        raise UserError(
+            f"{_named(env_id, kwargs)} gives different episodes for one seed, so its runs could not be repeated.\n"
+            "Draw from `self.np_random` after `super().reset(seed=seed)`, or register it as `nondeterministic=True`."
+        )
+    program = find_program(env_id, kwargs)
+    return EnvInfo(codec.shape(max_steps(env)), _modules(env_id, env), bool(program and program.on_device))
+
+
+def make_gymnasium(env_id: str, kwargs: Mapping[str, Any], render_mode: str | None = None) -> gymnasium.Env:
+    """Gymnasium's own environment, with its time limit."""
+    with warnings.catch_warnings(action="ignore"):
+        spec = find_spec(env_id)
+        creator = load_creator(spec)
+        known = keyword_names(creator) | {TIME_LIMIT}
+        _check_values(spec.id, {**spec.kwargs, **kwargs})
+        if "mujoco" in sys.modules:
+            from trpo_lab.envs.mujoco_log import route_warnings
+
+            route_warnings()
+        rendering = {"render_mode": render_mode} if render_mode else {}
+        try:
+            return gymnasium.make(spec, **{"disable_env_checker": True, **kwargs, **rendering})
+        except Exception as error:
+            cause = error.__cause__ if isinstance(error.__cause__, TypeError) else error
+            for name in sorted(kwargs.keys() - known):
+                if isinstance(cause, TypeError) and (
+                    f"'{name}'" in str(cause) or "no arguments" in str(cause)
+                ):
+                    raise UserError(
+                        f"{env_id} has no kwarg '{name}'. {nearest(name, sorted(known))}"
+                    ) from error
+            raise UserError(
+                f"{_named(env_id, {**kwargs, **rendering})} cannot be built. {one_line(cause)}"
+            ) from error
+
+
+def max_steps(env: gymnasium.Env) -> int | None:
+    return env.spec.max_episode_steps if env.spec else None
+
+
+def seeded_reset(env: gymnasium.Env, key: int) -> Any:
+    """Seed an environment and return its first observation."""
+    # Some environments draw by sampling their own spaces, which `reset` does not seed.
+    action_seed, observation_seed = np.random.SeedSequence(key, spawn_key=(0,)).generate_state(2).tolist()
+    env.unwrapped.action_space.seed(action_seed)
+    env.unwrapped.observation_space.seed(observation_seed)
+    return env.reset(seed=key)[0]
+
+
+def _check_values(name: str, kwargs: Mapping[str, Any]) -> None:
+    """Refuse the values that Gymnasium would accept and that would then do harm."""
+    limit = kwargs.get(TIME_LIMIT)
+    if limit is not None and (type(limit) is not int or (limit < 1 and limit != NO_LIMIT)):
+        raise UserError(
+            f"{TIME_LIMIT} must be a positive integer, or {NO_LIMIT} for no limit, not {limit!r}."
+        )
+    if kwargs.get("render_mode") == "human":
+        raise UserError("render_mode='human' would open a window for every copy. Use `trpo-lab evaluate`.")
+    if name in ("FrozenLake-v1", "FrozenLake8x8-v1"):
+        if kwargs.get("desc") is None and kwargs["map_name"] not in ("4x4", "8x8"):
+            raise UserError(
+                f"{name} has no map_name {kwargs['map_name']!r}. Use '4x4', '8x8', or a map as `desc`."
+            )
+        rate = kwargs.get("success_rate", 1)
+        if not (isinstance(rate, int | float) and 0 <= rate <= 1):
+            raise UserError(f"success_rate must be a number from 0 to 1, not {rate!r}.")
+
+
+def _named(env_id: str, kwargs: Mapping[str, Any]) -> str:
+    settings = ", ".join(f"{name}={value!r}" for name, value in kwargs.items())
+    return f"{env_id} with {settings}" if settings else env_id
+
+
+def _trial(env: gymnasium.Env, codec: Codec) -> np.ndarray:
+    """The observations and rewards of a few seeded steps, end to end."""
+    shape = codec.shape(None)
+    action = np.zeros(shape.action_size, dtype=np.int64 if shape.choices else np.float32)
+    seen = [codec.observation(seeded_reset(env, 0))]
+    for _ in range(TRIAL_STEPS):
+        observation, reward, terminated, truncated, _ = env.step(codec.action(action))
+        seen += [codec.observation(observation), np.array([float(reward)])]
+        if terminated or truncated:
+            seen.append(codec.observation(env.reset()[0]))
+    return np.concatenate(seen)
+
+
+def _modules(env_id: str, env: gymnasium.Env) -> tuple[str, ...]:
+    entry_point = find_spec(env_id).entry_point
+    names = {
+        env_id.rpartition(":")[0],
+        entry_point.partition(":")[0] if isinstance(entry_point, str) else entry_point.__module__,
+        *(cls.__module__ for layer in _layers(env) for cls in type(layer).__mro__),
+    } & sys.modules.keys()
+    engines = {
+        engine
+        for engine in ENGINES
+        if engine in sys.modules
+        and any(vars(sys.modules[name]).get(engine) is sys.modules[engine] for name in names)
+    }
+    covered = {"trpo_lab", "gymnasium", *sys.stdlib_module_names}
+    return tuple(sorted(engines | {name for name in names if name.partition(".")[0] not in covered}))
+
+
+def _layers(env: gymnasium.Env) -> Iterator[gymnasium.Env]:
+    """The environment and its wrappers."""
+    yield env
+    if isinstance(env, gymnasium.Wrapper):
+        yield from _layers(env.env)

@@ -1,0 +1,1 @@
+"""The dynamics of environments, each written for many copies at once."""

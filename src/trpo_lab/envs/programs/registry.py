@@ -1,0 +1,40 @@
+"""Which ids and kwargs have a program."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from trpo_lab.envs.programs.acrobot import Acrobot
+from trpo_lab.envs.programs.base import Program
+from trpo_lab.envs.programs.cartpole import CartPole
+from trpo_lab.envs.programs.frozen_lake import FrozenLake
+from trpo_lab.envs.programs.mountain_car import ContinuousMountainCar, MountainCar
+from trpo_lab.envs.programs.pendulum import Pendulum
+from trpo_lab.envs.programs.point import Point
+
+PROGRAMS: dict[str, type[Program]] = {
+    "Acrobot-v1": Acrobot,
+    "CartPole-v1": CartPole,
+    "FrozenLake-v1": FrozenLake,
+    "MountainCar-v0": MountainCar,
+    "MountainCarContinuous-v0": ContinuousMountainCar,
+    "Pendulum-v1": Pendulum,
+    "Point-v0": Point,
+}
+
+TIME_LIMIT = "max_episode_steps"
+NO_LIMIT = -1
+
+
+def own_kwargs(kwargs: Mapping[str, Any]) -> dict[str, Any]:
+    """The kwargs that are the environment's, which the time limit is not."""
+    return {name: value for name, value in kwargs.items() if name != TIME_LIMIT}
+
+
+def time_limit(kwargs: Mapping[str, Any], default: int) -> int | None:
+    limit = kwargs.get(TIME_LIMIT) or default
+    return None if limit == NO_LIMIT else limit
+
+
+def find_program(env_id: str, kwargs: Mapping[str, Any]) -> type[Program] | None:
+    program = PROGRAMS.get(env_id)
+    return program if program and program.implements(own_kwargs(kwargs)) else None

@@ -1,0 +1,77 @@
+"""Translates between Gymnasium's spaces and the flat vectors that a policy reads and writes."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from trpo_lab.envs.interface import EnvShape
+from trpo_lab.errors import UserError
+
+
+class Codec:
+    """Flattens observations and unflattens actions. Refuses spaces for which that cannot be done."""
+
+    def __init__(self, observation_space: Space, action_space: Space) -> None:
+        self._observation_space, self._action_space = observation_space, action_space
+        self._observation_size = _flat_size(observation_space)
+        self._is_box = isinstance(observation_space, spaces.Box)
+        self._choices = _choices(action_space)
+        if isinstance(action_space, spaces.Box):
+            self._low, self._high = action_space.low.ravel(), action_space.high.ravel()
+
+    def shape(self, max_steps: int | None) -> EnvShape:
+        action_size = len(self._low if self._choices is None else self._choices)
+        return EnvShape(self._observation_size, action_size, self._choices, max_steps)
+
+    def observation(self, observation: Any) -> np.ndarray:
+        """float32 [feature], in memory of its own. Discrete values become one-hot."""
+        flat = observation if self._is_box else spaces.flatten(self._observation_space, observation)
+        return np.array(flat, dtype=np.float32).reshape(self._observation_size)
+
+    def action(self, flat: np.ndarray) -> Any:
+        """The member of the action space for `flat` [action]: choices counted from 0, or numbers to clip."""
+        space: Any = self._action_space
+        if isinstance(space, spaces.Discrete):
+            return int(space.start) + int(flat[0])
+        if isinstance(space, spaces.Box):
+            if not np.issubdtype(space.dtype, np.floating):
+                flat = np.rint(flat)
+            flat = np.minimum(np.maximum(flat, self._low), self._high)
+        elif isinstance(space, spaces.MultiDiscrete):
+            flat = flat + space.start.ravel()
+        return flat.astype(space.dtype).reshape(space.shape)
+
+
+def _flat_size(space: Space) -> int:
+    try:
+        size = spaces.flatdim(space) if space.is_np_flattenable else 0
+    except NotImplementedError:
+        size = 0
+    if not size:
+        raise UserError(
+            f"The observation space {_name(space)} cannot be flattened to an array of fixed size. "
+            "Wrap the environment so that it can."
+        )
+    return int(size)
+
+
+def _choices(space: Space) -> tuple[int, ...] | None:
+    if isinstance(space, spaces.Box):
+        return None
+    if isinstance(space, spaces.Discrete):
+        return (int(space.n),)
+    if isinstance(space, spaces.MultiDiscrete):
+        return tuple(space.nvec.ravel().tolist())
+    if isinstance(space, spaces.MultiBinary):
+        return (2,) * int(np.prod(space.shape))
+    raise UserError(
+        f"The action space {_name(space)} is not supported. Use Box, Discrete, MultiDiscrete or MultiBinary."
+    )
+
+
+def _name(space: Space) -> str:
+    """The kind of a space, with those of its parts: a full `repr` can run to many lines."""
+    parts = getattr(space, "spaces", ())
+    names = ", ".join(map(_name, parts.values() if isinstance(parts, dict) else parts))
+    return type(space).__name__ + (f"({names})" if names else "")
