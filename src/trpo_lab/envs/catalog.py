@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,9 +10,10 @@ import gymnasium
 import numpy as np
 
 from trpo_lab.envs.interface import EnvShape
-from trpo_lab.envs.lookup import find_spec, keyword_names, load_creator, one_line
-from trpo_lab.envs.programs.registry import NO_LIMIT, TIME_LIMIT, find_program
+from trpo_lab.envs.lookup import find_spec, keyword_names, load_creator, newer_version, one_line
+from trpo_lab.envs.programs.registry import TIME_LIMIT, find_program
 from trpo_lab.envs.spaces import Codec
+from trpo_lab.envs.values import check_values
 from trpo_lab.errors import UserError, nearest
 
 ENGINES = ("mujoco", "Box2D")
@@ -30,21 +31,19 @@ class EnvInfo:
 
 def describe(env_id: str, kwargs: Mapping[str, Any]) -> EnvInfo:
     """Build the environment and try a few steps, so that bad input is refused before any training."""
-    with warnings.catch_warnings(action="ignore"):
-        with make_gymnasium(env_id, kwargs) as env, make_gymnasium(env_id, kwargs) as twin:
-            try:
-                codec = Codec(env.observation_space, env.action_space)
+    with make_gymnasium(env_id, kwargs) as env, make_gymnasium(env_id, kwargs) as twin:
+        try:
+            codec = Codec(env.observation_space, env.action_space)
+            with warnings.catch_warnings(action="ignore"):
                 repeats = np.array_equal(_trial(env, codec), _trial(twin, codec), equal_nan=True)
-            except UserError as error:
-                raise UserError(f"{env_id}: {error}") from error
-            except Exception as error:
-                raise UserError(
-                    f"{_named(env_id, kwargs)} fails in its first steps. {one_line(error)}"
-                ) from error
+        except UserError as error:
+            raise UserError(f"{env_id}: {error}") from error
+        except Exception as error:
+            raise UserError(f"{_named(env_id, kwargs)} fails when tried. {one_line(error)}") from error
     if not repeats and not find_spec(env_id).nondeterministic:
         raise UserError(
-            f"{_named(env_id, kwargs)} gives different episodes for one seed, so its runs could not be repeated.\n"
-            "Draw from `self.np_random` after `super().reset(seed=seed)`, or register it as `nondeterministic=True`."
+            f"{_named(env_id, kwargs)} gives different episodes for one seed, so runs would not repeat.\n"
+            "Draw from `self.np_random`, seeded in `reset`, or register it with `nondeterministic=True`."
         )
     program = find_program(env_id, kwargs)
     return EnvInfo(codec.shape(max_steps(env)), _modules(env_id, env), bool(program and program.on_device))
@@ -52,30 +51,19 @@ def describe(env_id: str, kwargs: Mapping[str, Any]) -> EnvInfo:
 
 def make_gymnasium(env_id: str, kwargs: Mapping[str, Any], render_mode: str | None = None) -> gymnasium.Env:
     """Gymnasium's own environment, with its time limit."""
+    kwargs = {**kwargs, "render_mode": render_mode} if render_mode else kwargs
     with warnings.catch_warnings(action="ignore"):
         spec = find_spec(env_id)
         creator = load_creator(spec)
-        known = keyword_names(creator) | {TIME_LIMIT}
-        _check_values(spec.id, {**spec.kwargs, **kwargs})
-        if "mujoco" in sys.modules:
-            from trpo_lab.envs.mujoco_log import route_warnings
+        check_values(spec.id, {**spec.kwargs, **kwargs})
+        if sys.modules.get("mujoco"):
+            from trpo_lab.envs.mujoco_setup import configure
 
-            route_warnings()
-        rendering = {"render_mode": render_mode} if render_mode else {}
+            configure()
         try:
-            return gymnasium.make(spec, **{"disable_env_checker": True, **kwargs, **rendering})
+            return gymnasium.make(spec, **{"disable_env_checker": True, **kwargs})
         except Exception as error:
-            cause = error.__cause__ if isinstance(error.__cause__, TypeError) else error
-            for name in sorted(kwargs.keys() - known):
-                if isinstance(cause, TypeError) and (
-                    f"'{name}'" in str(cause) or "no arguments" in str(cause)
-                ):
-                    raise UserError(
-                        f"{env_id} has no kwarg '{name}'. {nearest(name, sorted(known))}"
-                    ) from error
-            raise UserError(
-                f"{_named(env_id, {**kwargs, **rendering})} cannot be built. {one_line(cause)}"
-            ) from error
+            raise UserError(_why_not_built(env_id, kwargs, creator, error)) from error
 
 
 def max_steps(env: gymnasium.Env) -> int | None:
@@ -91,23 +79,17 @@ def seeded_reset(env: gymnasium.Env, key: int) -> Any:
     return env.reset(seed=key)[0]
 
 
-def _check_values(name: str, kwargs: Mapping[str, Any]) -> None:
-    """Refuse the values that Gymnasium would accept and that would then do harm."""
-    limit = kwargs.get(TIME_LIMIT)
-    if limit is not None and (type(limit) is not int or (limit < 1 and limit != NO_LIMIT)):
-        raise UserError(
-            f"{TIME_LIMIT} must be a positive integer, or {NO_LIMIT} for no limit, not {limit!r}."
-        )
-    if kwargs.get("render_mode") == "human":
-        raise UserError("render_mode='human' would open a window for every copy. Use `trpo-lab evaluate`.")
-    if name in ("FrozenLake-v1", "FrozenLake8x8-v1"):
-        if kwargs.get("desc") is None and kwargs["map_name"] not in ("4x4", "8x8"):
-            raise UserError(
-                f"{name} has no map_name {kwargs['map_name']!r}. Use '4x4', '8x8', or a map as `desc`."
-            )
-        rate = kwargs.get("success_rate", 1)
-        if not (isinstance(rate, int | float) and 0 <= rate <= 1):
-            raise UserError(f"success_rate must be a number from 0 to 1, not {rate!r}.")
+def _why_not_built(
+    env_id: str, kwargs: Mapping[str, Any], creator: Callable[..., Any], error: Exception
+) -> str:
+    # Gymnasium wraps a constructor's TypeError in one that repeats every kwarg.
+    if isinstance(error.__cause__, TypeError):
+        error, known = error.__cause__, keyword_names(creator) | {TIME_LIMIT}
+        for name in sorted(kwargs.keys() - known):
+            if f"'{name}'" in str(error) or "takes no arguments" in str(error):
+                return f"{env_id} has no kwarg '{name}'. {nearest(name, sorted(known))}"
+    advice = newer_version(find_spec(env_id)) if isinstance(error, ImportError) else ""
+    return f"{_named(env_id, kwargs)} cannot be built. {advice or one_line(error)}"
 
 
 def _named(env_id: str, kwargs: Mapping[str, Any]) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium
-from gymnasium.envs.registration import EnvSpec, load_env_creator
+from gymnasium.envs.registration import EnvSpec, find_highest_version, get_env_id, load_env_creator
 
 from trpo_lab.envs.programs.point import Point
 from trpo_lab.errors import UserError, nearest
@@ -36,6 +36,14 @@ def find_spec(env_id: str) -> EnvSpec:
     ordered = sorted(versions or gymnasium.registry.values(), key=lambda spec: spec.version or 0)
     latest = {(spec.namespace, spec.name): module + colon + spec.id for spec in ordered}
     raise UserError(f"Unknown environment '{env_id}'. {nearest(env_id, latest.values())}")
+
+
+def newer_version(spec: EnvSpec) -> str:
+    """A sentence that offers the environment's latest version; empty if this is it."""
+    latest = find_highest_version(spec.namespace, spec.name)
+    if latest is None or latest == spec.version:
+        return ""
+    return f"This version does not run here. Did you mean '{get_env_id(spec.namespace, spec.name, latest)}'?"
 
 
 def load_creator(spec: EnvSpec) -> Callable[..., Any]:

@@ -7,7 +7,7 @@ numbers in the equations of motion follow from that.
 import math
 from dataclasses import dataclass
 
-from trpo_lab.envs.programs.base import Array, Program, Sizes, centred, wrapped
+from trpo_lab.envs.programs.base import Array, Program, Sizes, centred, indicator, wrapped
 
 GRAVITY = 9.8
 DT = 0.2
@@ -39,7 +39,7 @@ class Acrobot(Program):
         for spin, limit in zip(state[2:], MAX_SPINS, strict=True):
             spin[:] = spin.clip(-limit, limit)
         raised = self.xp.cos(state[0]) + self.xp.cos(state[0] + state[1]) < -1
-        return self.xp.where(raised, 0.0, -1.0), raised
+        return indicator(self.xp, raised) - 1, raised
 
     def observe(self, state: Array, features: Array) -> None:
         features[0:4:2] = self.xp.cos(state[:2])
@@ -47,7 +47,7 @@ class Acrobot(Program):
         features[4:] = state[2:]
 
     def _rate(self, state: Array, torque: Array) -> Array:
-        """The state's derivative: M q'' = force, solved for the mass matrix [[inertia, coupling], [·, 5/4]]."""
+        """The state's derivative. The mass matrix is [[inertia, coupling], [coupling, 1.25]]."""
         xp = self.xp
         shoulder, elbow, shoulder_spin, elbow_spin = state[0], state[1], state[2], state[3]
         cos, half_sin = xp.cos(elbow), 0.5 * xp.sin(elbow)

@@ -79,6 +79,11 @@ def normal(xp: Library, uniform: Array) -> Array:
     return xp.sqrt(-2 * xp.log(1 - uniform[:half])) * xp.cos(math.tau * uniform[half:])
 
 
+def indicator(xp: Library, flag: Array) -> Array:
+    """1 where `flag` is set, else 0, in float64. Arithmetic on the flag itself gives float32 in torch."""
+    return xp.asarray(flag, dtype=xp.float64)
+
+
 def wrapped(angle: Array) -> Array:
     """The same angle in [−π, π)."""
     return (angle + math.pi) % math.tau - math.pi

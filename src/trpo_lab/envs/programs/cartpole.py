@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from trpo_lab.envs.programs.base import Array, Program, Sizes, centred
+from trpo_lab.envs.programs.base import Array, Program, Sizes, centred, indicator
 
 GRAVITY = 9.8
 TOTAL_MASS = 1.1
@@ -42,4 +42,4 @@ class CartPole(Program):
         velocity += DT * (drive - lever * spin_rate)
         spin += DT * spin_rate
         fallen = (abs(position) > MAX_POSITION) | (abs(angle) > MAX_ANGLE)
-        return self.xp.where(fallen, -1.0, 0.0) if self.sutton_barto_reward else 1.0, fallen
+        return 0 - indicator(self.xp, fallen) if self.sutton_barto_reward else 1.0, fallen

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from trpo_lab.envs.programs.base import Array, Program, Sizes
+from trpo_lab.envs.programs.base import Array, Program, Sizes, indicator
 
 WALL, FAR_END = -1.2, 0.6
 MAX_SPEED = 0.07
@@ -45,4 +45,4 @@ class ContinuousMountainCar(Car):
     def step(self, state: Array, action: Array, uniform: Array) -> tuple[Array, Array]:
         throttle = action[0]
         arrived = self.drive(state, 0.0015 * throttle, goal=0.45)
-        return 100.0 * arrived - 0.1 * throttle * throttle, arrived
+        return 100 * indicator(self.xp, arrived) - 0.1 * throttle * throttle, arrived

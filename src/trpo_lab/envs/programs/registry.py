@@ -7,6 +7,7 @@ from trpo_lab.envs.programs.acrobot import Acrobot
 from trpo_lab.envs.programs.base import Program
 from trpo_lab.envs.programs.cartpole import CartPole
 from trpo_lab.envs.programs.frozen_lake import FrozenLake
+from trpo_lab.envs.programs.locomotion import Ant, HalfCheetah, Hopper, Swimmer, Walker
 from trpo_lab.envs.programs.mountain_car import ContinuousMountainCar, MountainCar
 from trpo_lab.envs.programs.pendulum import Pendulum
 from trpo_lab.envs.programs.point import Point
@@ -19,6 +20,11 @@ PROGRAMS: dict[str, type[Program]] = {
     "MountainCarContinuous-v0": ContinuousMountainCar,
     "Pendulum-v1": Pendulum,
     "Point-v0": Point,
+    "Ant-v5": Ant,
+    "HalfCheetah-v5": HalfCheetah,
+    "Hopper-v5": Hopper,
+    "Swimmer-v5": Swimmer,
+    "Walker2d-v5": Walker,
 }
 
 TIME_LIMIT = "max_episode_steps"
