@@ -1,0 +1,102 @@
+"""`trpo_lab.load` and `trpo_lab.compare`."""
+
+import math
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from trpo_lab.analysis.importers.rows import finish_runs, runs_of_rows
+from trpo_lab.analysis.importers.sheet import Sheet
+from trpo_lab.analysis.importers.tables import table_rows
+from trpo_lab.analysis.pairwise import judge_scores
+from trpo_lab.analysis.results import Results, Run, Score
+from trpo_lab.analysis.tracked import experiment_results, open_experiment, sweep_results
+from trpo_lab.analysis.verdicts import Verdict
+from trpo_lab.errors import UserError, nearest
+
+
+def load(experiment: str | None = None, *, sweep: str | None = None, uri: str | None = None) -> pd.DataFrame:
+    """An experiment's learning curves: a row for each `arm`, `env`, `seed` and `step`, with its `return`.
+
+    The other columns are the settings and each run's `status`, `floor`, `reference`, `identity` and `code`.
+    `eval_return` is on a run's last row. A run with no curve has one row, with no return.
+
+    `sweep` is the id of one sweep, or "latest". It gives that sweep's runs, missing ones included, under
+    the names in its report. A study's come without their tuning, and with `method`, `setting` and `point`.
+    """
+    reader, experiment = open_experiment(experiment, uri)
+    if sweep is None:
+        results = experiment_results(reader, experiment)
+    else:
+        results = sweep_results(reader, reader.sweep(experiment, None if sweep == "latest" else sweep))
+    if not results.runs:
+        raise UserError(f"The experiment '{experiment}' has no runs.")
+    for note in results.notes:
+        warnings.warn(note, stacklevel=2)
+    return tidy_frame(results.runs)
+
+
+def tidy_frame(runs: list[Run]) -> pd.DataFrame:
+    facts = pd.DataFrame(
+        {
+            **{name: getattr(run, name) for name in ("arm", "env", "seed", "status")},
+            **({"method": run.method} if run.labels else {}),
+            **{name: run.labels[name] for name in ("setting", "point") if name in run.labels},
+            # Tuples, unlike lists, can be grouped by.
+            **{
+                key: tuple(value) if isinstance(value, list) else value for key, value in run.settings.items()
+            },
+            **{name: getattr(run, name) for name in ("floor", "reference", "identity", "code", "run_id")},
+        }
+        for run in runs
+    )
+    lengths = np.array([max(len(run.curve), 1) for run in runs])
+    frame = facts.loc[facts.index.repeat(lengths)].reset_index(drop=True)
+    evaluations = np.full(len(frame), np.nan)
+    evaluations[np.cumsum(lengths) - 1] = [np.nan if run.final is None else run.final for run in runs]
+    frame.insert(
+        3, "step", np.concatenate([run.curve.steps if run.curve else [0] for run in runs]).astype(int)
+    )
+    frame.insert(4, "return", np.concatenate([run.curve.values if run.curve else [np.nan] for run in runs]))
+    frame.insert(5, "eval_return", evaluations)
+    return frame
+
+
+def compare(
+    frame: pd.DataFrame,
+    a: str,
+    b: str,
+    *,
+    score: Score = "final",
+    margin: float | None = None,
+    normalize: bool = True,
+    paired: bool | None = None,
+) -> Verdict:
+    """Does the arm `a` beat the arm `b`? The answer has `verdict`, `estimate`, `low`, `high` and `sentence`.
+
+    `frame` is tidy, as `load` returns it; `env` and `step` may be absent. Runs from `load` are paired by
+    seed and any others are not, unless `paired` says otherwise.
+    """
+    if not isinstance(frame, pd.DataFrame):
+        raise UserError(f"compare takes a DataFrame, such as load returns, not a {type(frame).__name__}.")
+    if score not in ("final", "mean"):
+        raise UserError(f"score is 'final' or 'mean', not '{score}'.")
+    check_margin(margin)
+    runs = runs_of_rows(table_rows(Sheet.of_frame(frame, "The frame"), default_arm="unnamed"))
+    notes = finish_runs(runs)
+    if paired is None:
+        paired = all(run.identity for run in runs)
+    results = Results(runs, paired, normalize)
+    a, b = str(a).strip(), str(b).strip()
+    for arm in (a, b):
+        if arm not in results.arms:
+            raise UserError(f"There is no arm '{arm}'. {nearest(arm, results.arms)}")
+    if a == b:
+        raise UserError(f"Both arms are '{a}'.")
+    return judge_scores(results, a, b, score, margin).noting(*notes)
+
+
+def check_margin(margin: float | None) -> None:
+    if margin is not None and not 0 < margin < math.inf:
+        raise UserError(f"The margin must be a number above 0, not {margin}.")

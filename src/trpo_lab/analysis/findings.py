@@ -1,0 +1,17 @@
+"""What a report says beyond the arms' scores."""
+
+from dataclasses import dataclass, field
+
+from trpo_lab.analysis.output.document import Figure, Table
+from trpo_lab.analysis.verdicts import Verdict
+
+
+@dataclass
+class Findings:
+    verdicts: list[Verdict]
+    arms_to_draw: list[str]
+    figures: list[Figure] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    method: list[str] = field(default_factory=list)
+    method_tables: list[Table] = field(default_factory=list)

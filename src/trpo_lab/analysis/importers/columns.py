@@ -1,0 +1,27 @@
+"""What a table's columns mean, by their names."""
+
+import re
+from collections.abc import Iterable
+
+NAMES = {
+    "arm": ["arm", "algorithm", "algo", "method", "agent"],
+    "env": ["env", "task", "environment", "env_id", "game"],
+    "seed": ["seed", "run", "run_id", "trial", "id", "index"],
+    "step": ["step", "steps", "timestep", "timesteps", "total_timesteps"],
+    "return": ["return", "score", "returns", "scores", "reward", "final_return", "final_score"],
+    **{name: [name] for name in ("status", "eval_return", "floor", "reference", "identity")},
+}
+"""For each role, the names that it goes by. Where a table has several, the first wins."""
+COUNTERS = {"episode", "episodes", "iteration", "epoch", "update", "frame", "frames", "time"}
+"""A table with such a column has many rows for each run."""
+
+
+def plain(name: object) -> str:
+    return re.sub(r"[\s_-]+", "_", str(name).strip().casefold())
+
+
+def roles(header: Iterable[object]) -> dict[str, int]:
+    """The position of the column that plays each role."""
+    names = [plain(name) for name in header]
+    found = {role: [names.index(name) for name in known if name in names] for role, known in NAMES.items()}
+    return {role: positions[0] for role, positions in found.items() if positions}

@@ -1,0 +1,93 @@
+"""Rows of arm, environment, seed, step and return, as runs."""
+
+import numpy as np
+import pandas as pd
+
+from trpo_lab.analysis.curves import Curve
+from trpo_lab.analysis.presets import preset_scales
+from trpo_lab.analysis.results import Run
+from trpo_lab.analysis.wording import counted, listed
+from trpo_lab.errors import UserError
+from trpo_lab.spec.limits import MAX_RUNS
+
+MAX_ARMS = 2_000
+MAX_ENVIRONMENTS = 2_000
+SHORT_CURVE = 0.9
+_NO_RESULT = {"missing", "failed", "crashed", "killed", "running", "unfinished"}
+
+
+def runs_of_rows(rows: pd.DataFrame) -> list[Run]:
+    groups = rows.groupby(["arm", "env", "seed"], sort=False).ngroup().to_numpy()
+    refuse_too_many(groups.max() + 1, "run", MAX_RUNS)
+    order = np.argsort(groups, kind="stable")
+    ends = np.cumsum(np.bincount(groups))
+    lasts = rows.iloc[order[ends - 1]].to_dict("records")
+    series = {name: rows[name].to_numpy() for name in ("step", "return", "eval_return") if name in rows}
+    return [
+        _run(last, {name: values[members] for name, values in series.items()})
+        for last, members in zip(lasts, np.split(order, ends[:-1]), strict=True)
+    ]
+
+
+def refuse_too_many(count: int, noun: str, limit: int) -> None:
+    if count > limit:
+        raise UserError(f"These results hold {counted(count, noun)}; the limit is {limit:,}.")
+
+
+def _run(row: dict, series: dict[str, np.ndarray]) -> Run:
+    run, returns = Run(row["arm"], row["env"], row["seed"]), series["return"]
+    if "step" in series:
+        run.curve = Curve.of(series["step"], returns)
+        returns = returns[np.argsort(series["step"], kind="stable")]
+    stated = series["eval_return"][~np.isnan(series["eval_return"])] if "eval_return" in series else []
+    written = np.append(returns[~np.isnan(returns)], stated)
+    status = str(row.get("status", "")).strip().lower()
+    if status == "diverged" or (len(written) and np.isinf(written[-1])):
+        run.status = "diverged"
+    elif status in _NO_RESULT or not len(written):
+        run.status = "missing"
+    elif len(stated) or not run.curve:
+        run.final = float(written[-1])
+        # Only a run that is here to its evaluation is known to have stopped where its curve does.
+        run.budget = row["budget"] if len(stated) and row.get("budget", 0) > 0 else None
+    if np.isfinite([row.get("floor", np.nan), row.get("reference", np.nan)]).all():
+        if row["reference"] <= row["floor"]:
+            raise UserError(f"The reference of {run.env} must lie above its floor.")
+        run.floor, run.reference = row["floor"], row["reference"]
+    run.identity = row["identity"] if isinstance(row.get("identity"), str) and row["identity"] else None
+    return run
+
+
+def finish_runs(runs: list[Run]) -> list[str]:
+    """Unify names that differ in letter case and look up presets. Returns warnings for the reader."""
+    notes = []
+    for role, noun, limit in (("arm", "arm", MAX_ARMS), ("env", "environment", MAX_ENVIRONMENTS)):
+        spellings: dict[str, dict[str, None]] = {}
+        for run in runs:
+            known = spellings.setdefault(getattr(run, role).casefold(), {})
+            known[getattr(run, role)] = None
+            setattr(run, role, next(iter(known)))
+        refuse_too_many(len(spellings), noun, limit)
+        notes += [
+            f"{listed(known)} are taken to be one {noun}." for known in spellings.values() if len(known) > 1
+        ]
+
+    seen, last_steps = set(), dict[str, list[float]]()
+    for run in runs:
+        if (key := (run.arm, run.env, run.seed)) in seen:
+            raise UserError(
+                f"The run of {run.arm} on {run.env} with seed {run.seed} is given twice. Pass it once, "
+                "or give different runs different seeds."
+            )
+        seen.add(key)
+        if run.floor is None:
+            run.floor, run.reference = preset_scales().get(run.env, (None, None))
+        if run.status == "finished" and run.curve and run.final is None:
+            last_steps.setdefault(run.env, []).append(run.curve.steps[-1])
+    for env, steps in last_steps.items():
+        if short := int(np.sum(np.array(steps) < SHORT_CURVE * max(steps))):
+            notes.append(
+                f"On {env} the curves end between steps {min(steps):,.0f} and {max(steps):,.0f}: "
+                f"{counted(short, 'run')} had less experience than the longest. Each is scored on its own curve."
+            )
+    return notes

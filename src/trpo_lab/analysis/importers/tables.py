@@ -1,0 +1,172 @@
+"""Tidy and wide tables, as rows of arm, environment, seed, step and return."""
+
+import numpy as np
+import pandas as pd
+
+from trpo_lab.analysis.importers.columns import COUNTERS, NAMES, plain, roles
+from trpo_lab.analysis.importers.numbers import Decimal, read_numbers
+from trpo_lab.analysis.importers.sheet import Row, Sheet
+from trpo_lab.analysis.wording import listed, one_line
+from trpo_lab.errors import UserError
+
+UNNAMED_ENVIRONMENT = "unnamed task"
+_SUMMARIES = r"(grand |sub)?(total|sum|mean|average|avg|median|std|stdev|sd|min|max|count)s?:?"
+
+
+def is_tidy(header: Row) -> bool:
+    return "return" in roles(header)
+
+
+def table_rows(sheet: Sheet, default_arm: str, decimal: Decimal | None = None) -> pd.DataFrame:
+    """Indexed by the line of the sheet that each row came from."""
+    if sheet.cells.empty:
+        raise UserError(f"{sheet.source} has no rows under its header.")
+    names = [plain(name) for name in sheet.header]
+    if twice := [name for name in sheet.header if name and names.count(plain(name)) > 1]:
+        raise UserError(f"{sheet.source} has more than one column called '{twice[0]}'.")
+    role = roles(sheet.header)
+    counters = [name for name in sheet.header if plain(name) in COUNTERS]
+    if counters and "step" not in role and not ("seed" in role and "return" in role):
+        raise UserError(
+            f"{sheet.source} has a row for each '{counters[0]}', but only whole runs are samples. "
+            "Call that column 'step' if it counts along a run, and add a column 'seed' if there "
+            "are several runs."
+        )
+    # Named columns that are not read, such as the index that pandas writes, may still mark a row of totals.
+    for position in {0, role.get("seed", 0), role.get("arm", 0)}:
+        if sheet.separator and (summary := sheet.cells[position].str.fullmatch(_SUMMARIES, case=False)).any():
+            line = summary.idxmax()
+            raise UserError(
+                f"{sheet.place(line)}: '{sheet.cells[position][line]}' is not a run. Delete that row."
+            )
+    rows = (
+        _tidy(sheet, role, default_arm, decimal)
+        if "return" in role
+        else _wide(sheet, role, default_arm, decimal)
+    )
+    if rows.empty:
+        raise UserError(f"{sheet.source} holds no returns.")
+    if (
+        "step" in rows
+        and (bad := ~rows["step"].between(0, np.inf, "left") & np.isfinite(rows["return"])).any()
+    ):
+        raise UserError(f"{sheet.place(rows.index[bad][0])} has a return, but its step is empty or negative.")
+    return rows
+
+
+def _labels(sheet: Sheet, position: int) -> pd.Series:
+    text = sheet.cells[position].astype("str").fillna("")
+    text = text.map({label: one_line(label) for label in text.unique()})
+    if (empty := text == "").any():
+        raise UserError(
+            f"{sheet.place(empty.idxmax())} has nothing in the column '{sheet.header[position]}'."
+        )
+    return text
+
+
+def _keys(sheet: Sheet, role: dict[str, int]) -> pd.DataFrame:
+    """Without a seed, each row is a run; or, if there are steps, the file is one run of each arm."""
+    rows = pd.DataFrame(index=sheet.cells.index)
+    rows["env"] = _labels(sheet, role["env"]) if "env" in role else UNNAMED_ENVIRONMENT
+    if "seed" in role:
+        rows["seed"] = _labels(sheet, role["seed"]).str.removesuffix(".0")
+    else:
+        rows["seed"] = sheet.source if "step" in role else [sheet.place(index) for index in rows.index]
+    return rows
+
+
+def _tidy(sheet: Sheet, role: dict[str, int], default_arm: str, decimal: Decimal | None) -> pd.DataFrame:
+    rows = _keys(sheet, role)
+    rows["arm"] = _labels(sheet, role["arm"]) if "arm" in role else default_arm
+    numeric: dict[str, int] = {name: role[name] for name in ("step", "return", "eval_return") if name in role}
+    if "floor" in role and "reference" in role:
+        numeric |= {name: role[name] for name in ("floor", "reference")}
+    if "identity" in role and {"step", "steps"} <= set(sheet.header):
+        numeric["budget"] = sheet.header.index("steps")
+    values = read_numbers(sheet, list(numeric.values()), decimal)
+    rows = rows.assign(**{name: values[position] for name, position in numeric.items()})
+    rows = rows.assign(**{name: sheet.cells[role[name]] for name in ("status", "identity") if name in role})
+    if "arm" not in role or "seed" not in role:
+        _refuse_unread_groups(sheet, role)
+    _refuse_repeats(sheet, rows, role)
+    return rows
+
+
+def _unread(sheet: Sheet, role: dict[str, int]) -> list[int]:
+    return [position for position, name in enumerate(sheet.header) if name and position not in role.values()]
+
+
+def _refuse_unread_groups(sheet: Sheet, role: dict[str, int]) -> None:
+    """A column under an unknown name that sorts the rows into groups may well be the arm or the seed."""
+    for position in _unread(sheet, role):
+        if 1 < sheet.cells[position].astype("str").nunique() <= len(sheet.cells) / 2:
+            absent = [name for name in ("arm", "seed") if name not in role]
+            raise UserError(
+                f"{sheet.source} has no column '{absent[0]}', and its column '{sheet.header[position]}' "
+                f"sorts the rows into groups. Rename that column to {' or '.join(absent)}, or add one."
+            )
+
+
+def _refuse_repeats(sheet: Sheet, rows: pd.DataFrame, role: dict[str, int]) -> None:
+    keys = [name for name in ("arm", "env", "seed", "step") if name in rows]
+    if not (repeated := rows.duplicated(keys)).any():
+        return
+    second = repeated.idxmax()
+    first = (
+        (rows[keys].astype("str").fillna("") == rows.loc[second, keys].astype("str").fillna(""))
+        .all(axis=1)
+        .idxmax()
+    )
+    differ = [
+        f"'{sheet.header[position]}'"
+        for position in _unread(sheet, role)
+        if str(sheet.cells[position][first]) != str(sheet.cells[position][second])
+    ]
+    remedy = (
+        f"They differ in {listed(differ)}: put a setting into the arm's name, or call a counter 'step'."
+        if differ
+        else "Give each run a seed of its own, and each point of a curve a step."
+    )
+    raise UserError(f"{sheet.place(second)} has the same {listed(keys)} as {sheet.place(first)}. {remedy}")
+
+
+def _wide(sheet: Sheet, role: dict[str, int], default_arm: str, decimal: Decimal | None) -> pd.DataFrame:
+    if "arm" in role:
+        raise UserError(
+            f"{sheet.source} has a column of arms, but none called {' or '.join(NAMES['return'][:2])}. "
+            f"Its columns are {listed(filter(None, sheet.header))}."
+        )
+    role = {name: role[name] for name in ("env", "seed", "step") if name in role}
+    arms = {
+        position: one_line(name)
+        for position, name in enumerate(sheet.header)
+        if name and position not in role.values() and not plain(name).startswith("unnamed:")
+    }
+    if sheet.header == [""]:
+        arms = {0: default_arm}
+    if not arms:
+        raise UserError(f"{sheet.source} has no column of returns. Its columns are {listed(sheet.header)}.")
+    rows = _keys(sheet, role)
+    if "seed" in role:
+        rows["seed"] = f"{sheet.source}, seed " + rows["seed"]  # Each wide file is further runs.
+    values = read_numbers(sheet, [*arms, *([role["step"]] if "step" in role else [])], decimal)
+    if "step" in role:
+        rows["step"] = values[role["step"]]
+    _refuse_repeats(sheet, rows, {str(position): position for position in range(len(sheet.header))})
+    parts = []
+    for position, arm in arms.items():
+        _refuse_row_numbers(sheet, position, values[position])
+        # A column that ends before the others is an arm with fewer runs; a gap in it is a missing run.
+        filled = np.flatnonzero(~np.isnan(values[position]))
+        length = filled[-1] + 1 if len(filled) and "seed" not in role else len(rows)
+        parts.append(rows.assign(arm=arm, **{"return": values[position]}).iloc[:length])
+    return pd.concat(parts)
+
+
+def _refuse_row_numbers(sheet: Sheet, position: int, values: np.ndarray) -> None:
+    counts_rows = len(values) > 2 and values[0] in (0, 1) and (np.diff(values) == 1).all()
+    if position == 0 and len(sheet.header) > 1 and counts_rows:
+        raise UserError(
+            f"The column '{sheet.header[0]}' of {sheet.source} counts the rows. Call it 'seed' if each row "
+            "is a run, or 'step' if the rows are a curve."
+        )

@@ -1,0 +1,194 @@
+"""Build a report, of one of our sweeps or of results from elsewhere."""
+
+import shlex
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from trpo_lab.analysis.findings import Findings
+from trpo_lab.analysis.intervals import ALPHA, MIN_SEEDS
+from trpo_lab.analysis.output import figures, tables
+from trpo_lab.analysis.output.canvas import Canvas
+from trpo_lab.analysis.output.document import Document
+from trpo_lab.analysis.output.folder import write_folder
+from trpo_lab.analysis.output.formats import render
+from trpo_lab.analysis.pairwise import judge_all_pairs
+from trpo_lab.analysis.results import Results, Score, count_statuses
+from trpo_lab.analysis.summary import summarise
+from trpo_lab.analysis.tracked import History, history_from, sweep_results
+from trpo_lab.analysis.wording import counted, listed, one_line
+from trpo_lab.errors import UserError
+from trpo_lab.tracking.records import SweepRecord
+
+if TYPE_CHECKING:
+    from trpo_lab.tracking.reader import Reader
+
+
+@dataclass(frozen=True)
+class Options:
+    score: Score | None = None
+    """None: the study's own, else `final`."""
+    normalize: bool = True
+    margin: float | None = None
+    pdf: bool = False
+
+    @property
+    def formats(self) -> list[str]:
+        return ["svg", "pdf"] if self.pdf else ["svg"]
+
+    def flags(self) -> list[str]:
+        return [
+            *(["--score", self.score] if self.score else []),
+            *([] if self.normalize else ["--no-normalize"]),
+            *([] if self.margin is None else ["--margin", repr(self.margin)]),
+            *(["--pdf"] if self.pdf else []),
+        ]
+
+
+@dataclass(frozen=True)
+class ReportSummary:
+    html: Path
+    tables: list[tuple[str, list[str], list[list[str]]]]
+    """Title, header and rows, as plain text for a terminal."""
+    warnings: list[str]
+
+
+def report_sweep(
+    reader: "Reader", record: SweepRecord, out: Path, options: Options | None = None
+) -> ReportSummary:
+    """Write the sweep's report into `out`. It is stored in MLflow too, unless options alter its numbers."""
+    options = options or Options()
+    if record.study and (not options.normalize or options.margin is not None):
+        raise UserError(
+            "A study's margins are declared with it, so --margin and --no-normalize do not apply."
+        )
+    results = sweep_results(reader, record, options.normalize)
+    canvas, history = Canvas(results, options.formats), history_from(reader)
+    score = options.score or "final"
+    findings = _pairwise_findings(results, score, options.margin)
+    rebuild = ["trpo-lab", "report", record.experiment, "--sweep", record.id, *options.flags()]
+    commands = {"The runs were made by:": record.command, "Rebuild this report with:": shlex.join(rebuild)}
+    summary = _publish(_document(record.experiment, canvas, score, findings, commands, history), out)
+    if options == Options(pdf=options.pdf):
+        reader.save_report(record, out)
+    return summary
+
+
+def report_imported(results: Results, arguments: list[str], out: Path, options: Options) -> ReportSummary:
+    """`arguments` are those of `trpo-lab report` that read these results."""
+    score = options.score or "final"
+    command = shlex.join(["trpo-lab", "report", *arguments, *options.flags(), "--out", str(out)])
+    findings = _pairwise_findings(results, score, options.margin)
+    canvas = Canvas(results, options.formats)
+    return _publish(
+        _document("Imported results", canvas, score, findings, {"Rebuild this report with:": command}), out
+    )
+
+
+def _pairwise_findings(results: Results, score: Score, margin: float | None) -> Findings:
+    verdicts, correction = judge_all_pairs(results, score, margin)
+    return Findings(verdicts, list(results.arms), method=[correction] if correction else [])
+
+
+def _document(
+    title: str,
+    canvas: Canvas,
+    score: Score,
+    findings: Findings,
+    commands: dict[str, str],
+    history: History | None = None,
+) -> Document:
+    results, drawn = canvas.results, findings.arms_to_draw
+    arms = [summarise(results, arm, score) for arm in results.arms]
+    drawings = [
+        *findings.figures,
+        figures.learning_curves(canvas, drawn),
+        figures.score_strips(canvas, drawn, score),
+        figures.profiles(canvas, drawn, score),
+        *([figures.distances(canvas, drawn, history)] if history else []),
+    ]
+    pooled = results.normalized or any(len(arm.environments) > 1 for arm in arms)
+    scores = [tables.scores_table(arms, results.unit(score))] if pooled else []
+    counts = count_statuses({run.identity or run: run for run in results.runs}.values())
+    warnings = [*findings.warnings, *results.notes, *_warnings(results, score)]
+    return Document(
+        title=one_line(title),
+        overview=(
+            f"{counted(len({run.method for run in results.runs}), 'arm')} on {listed(results.scales)}. "
+            f"{counted(counts['runs'], 'run')} with a result, of which {counts['diverged']:,} diverged; "
+            f"{counts['missing']:,} missing."
+        ),
+        warnings=warnings,
+        verdicts=findings.verdicts,
+        figures=[figure for figure in drawings if figure.panels],
+        tables=[*findings.tables, *scores, tables.returns_table(arms, score)],
+        method=[*results.method, *_method(results), *findings.method],
+        method_tables=[*findings.method_tables, tables.scales_table(results)],
+        losses=tables.losses_table(results),
+        commands=commands,
+        exports=[tables.verdicts_table(findings.verdicts), tables.runs_table(results)],
+        data={
+            "title": title,
+            "score": score,
+            "normalized": results.normalized,
+            "paired": results.paired,
+            "arms": [asdict(arm) for arm in arms],
+            "claims": [asdict(verdict) for verdict in findings.verdicts],
+            "scales": {env: asdict(scale) for env, scale in results.scales.items()},
+            "warnings": warnings,
+        },
+    )
+
+
+def _warnings(results: Results, score: Score) -> list[str]:
+    warnings = []
+    if len({frozenset(by_env) for by_env in results.arms.values()}) > 1:
+        warnings.append("The arms do not all have the same environments. Compare them on those they share.")
+    if unscored := sum(run.status == "finished" and run.measured(score) is None for run in results.runs):
+        warnings.append(
+            f"No training episode ended in {counted(unscored, 'run')}; those have no {score} score."
+        )
+    return warnings
+
+
+def _method(results: Results) -> list[str]:
+    if any(run.budget for run in results.runs):
+        scores = (
+            "A run's final score is the return of its last policy on the evaluation episodes. Its mean score "
+            "is its training return averaged over the budget of steps; a run that stopped early counts at "
+            "its last level for the rest."
+        )
+    else:
+        scores = (
+            "A run's final score is the mean of the last tenth of its curve, and its mean score the mean of "
+            "all the curve's points. Where a run is one number, that is its score."
+        )
+    if results.normalized:
+        scale = "A normalised score is 0 at the environment's floor and 1 at its reference."
+    elif results.normalize:
+        scale = "Scores are plain returns. The default margin is a tenth of reference minus floor."
+    else:
+        scale = "Scores are taken as they are, without normalisation."
+    pairing = "Arms are paired by seed." if results.paired else "Runs are taken as independent, never paired."
+    return [
+        scores,
+        f"{scale} A diverged run scores as the floor. A missing run is counted and left out.",
+        f"The seed is the unit, and every environment has the same weight. {pairing}",
+        "“A beats B” is supported when the interval of the difference in means lies above 0, refuted when it "
+        "lies below the margin without lying above 0, and otherwise inconclusive.",
+        f"Intervals of means are Student's t, built at {1 - ALPHA:.0%} so that they hold 95% on returns that "
+        "are not normal. Those of the IQM, median and optimality gap resample seeds within each environment, "
+        f"and no verdict rests on them. Fewer than {MIN_SEEDS} seeds get no interval.",
+    ]
+
+
+def _publish(document: Document, out: Path) -> ReportSummary:
+    write_folder(out, render(document), document.data)
+    by_slug = {table.slug: table for table in [*document.tables, *document.exports]}
+    # A sensitivity study has over a hundred rows of returns; its table of grids says the same in a few.
+    shown = [by_slug.get("sensitivity", by_slug["returns"]), by_slug["verdicts"]]
+    return ReportSummary(
+        html=out / "report.html",
+        tables=[(table.title, table.header, table.text_rows()) for table in shown if table.rows],
+        warnings=document.warnings,
+    )

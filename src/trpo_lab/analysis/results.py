@@ -1,0 +1,172 @@
+"""Runs from any source, and the scale on which their scores are compared."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from trpo_lab.analysis.curves import Curve
+from trpo_lab.analysis.intervals import Sample
+
+Score = Literal["final", "mean"]
+RunStatus = Literal["finished", "diverged", "missing"]
+DEFAULT_MARGIN = 0.1
+NO_CURVE = Curve.of([], [])
+
+
+@dataclass(eq=False)
+class Run:
+    arm: str
+    env: str
+    seed: Hashable
+    status: RunStatus = "finished"
+    curve: Curve = NO_CURVE
+    final: float | None = None
+    """The final evaluation. Without one, the curve's last level stands in."""
+    budget: float | None = None
+    """The steps that one of our own runs was allowed."""
+    floor: float | None = None
+    reference: float | None = None
+    identity: str | None = None
+    run_id: str | None = None
+    code: str | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    metrics: dict[str, float] = field(default_factory=dict)
+    labels: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def method(self) -> str:
+        """The study's arm that the run belongs to, whichever point of that arm's grid it is at."""
+        return self.labels.get("arm", self.arm)
+
+    def measured(self, score: Score) -> float | None:
+        """The return that a finished run earned."""
+        if self.status != "finished":
+            return None
+        if score == "final" and self.final is not None:
+            return self.final
+        if not self.curve:
+            # An imported number is the run's only score; our own evaluation is no mean of a curve.
+            return None if self.budget else self.final
+        if score == "final":
+            return self.curve.level()
+        return self.curve.mean_over(self.budget) if self.budget else float(self.curve.values.mean())
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The returns that count as 0 and as 1."""
+
+    floor: float
+    reference: float
+    from_preset: bool
+
+    @property
+    def span(self) -> float:
+        return self.reference - self.floor
+
+    @classmethod
+    def of(cls, runs: Iterable[Run]) -> "Scale":
+        """The preset's; else from the lowest return seen (or 0, if that is lower) to the highest score."""
+        runs = list(runs)
+        for run in runs:
+            if run.floor is not None and run.reference is not None:
+                return cls(run.floor, run.reference, from_preset=True)
+        scores = [score for run in runs if (score := run.measured("final")) is not None]
+        floor = min([0.0, *scores, *(float(run.curve.values.min()) for run in runs if run.curve)])
+        reference = max(scores, default=floor)
+        return cls(floor, reference if reference > floor else floor + max(-floor, 1), from_preset=False)
+
+
+@dataclass
+class Results:
+    runs: list[Run]
+    paired: bool
+    """Whether runs that share a seed share their random numbers."""
+    normalize: bool = True
+    notes: list[str] = field(default_factory=list)
+    """Warnings for the top of a report."""
+    method: list[str] = field(default_factory=list)
+    """How the runs were read."""
+
+    @cached_property
+    def arms(self) -> dict[str, dict[str, list[Run]]]:
+        """arm -> environment -> runs, in order of first appearance."""
+        arms: dict[str, dict[str, list[Run]]] = {}
+        for run in self.runs:
+            arms.setdefault(run.arm, {}).setdefault(run.env, []).append(run)
+        return arms
+
+    @cached_property
+    def scales(self) -> dict[str, Scale]:
+        by_env: dict[str, list[Run]] = {}
+        for run in self.runs:
+            by_env.setdefault(run.env, []).append(run)
+        return {env: Scale.of(runs) for env, runs in by_env.items()}
+
+    @cached_property
+    def normalized(self) -> bool:
+        """A scale taken from the data means little, so it is used only where it must be: to pool."""
+        pooled = any(len(by_env) > 1 for by_env in self.arms.values())
+        in_study = any(run.labels for run in self.runs)
+        return self.normalize and (pooled or in_study or all(s.from_preset for s in self.scales.values()))
+
+    def unit(self, score: Score) -> str:
+        return f"normalised {score} score" if self.normalized else f"{score} return"
+
+    def default_margin(self, env: str) -> float:
+        in_returns = self.normalize and not self.normalized
+        return DEFAULT_MARGIN * (self.scales[env].span if in_returns else 1)
+
+    def runs_of(self, *arms: str) -> list[Run]:
+        return [run for arm in arms for runs in self.arms[arm].values() for run in runs]
+
+    def raw_score(self, run: Run, score: Score) -> float | None:
+        return self.scales[run.env].floor if run.status == "diverged" else run.measured(score)
+
+    def score(self, run: Run, score: Score) -> float | None:
+        value, scale = self.raw_score(run, score), self.scales[run.env]
+        return (value - scale.floor) / scale.span if value is not None and self.normalized else value
+
+    def sample(self, arm: str, measure: Callable[[Run], float | None]) -> Sample:
+        """`measure` of each of the arm's runs that has one."""
+        sample: dict[str, dict[Hashable, float]] = {}
+        for run in self.runs_of(arm):
+            if run.status != "missing" and (value := measure(run)) is not None:
+                sample.setdefault(run.env, {})[run.seed] = value
+        return sample
+
+    def scores(self, arm: str, score: Score) -> Sample:
+        return self.sample(arm, lambda run: self.score(run, score))
+
+    def returns(self, arm: str, score: Score) -> Sample:
+        return self.sample(arm, lambda run: self.raw_score(run, score))
+
+    def grid(self, arm: str, env: str, ends: np.ndarray) -> np.ndarray:
+        """The arm's curves as `[run, window]`. A diverged run lies on the floor from its last point on."""
+        rows = []
+        for run in self.arms[arm][env]:
+            if run.status == "diverged":
+                alive = ends <= (run.curve.steps[-1] if run.curve else -np.inf)
+                rows.append(np.where(alive, run.curve.on_grid(ends), self.scales[env].floor))
+            elif run.status == "finished" and run.curve:
+                rows.append(run.curve.on_grid(ends))
+        return np.reshape(rows, (len(rows), len(ends)))
+
+    def same_runs(self, *arms: str) -> bool:
+        """Whether the arms differ only in settings that nothing reads."""
+        first, *others = ({run.identity for run in self.runs_of(arm)} for arm in arms)
+        return None not in first and all(other == first for other in others)
+
+
+def count_statuses(runs: Iterable[Run]) -> dict[str, int]:
+    """`runs` counts those with a result, the diverged among them."""
+    counts = Counter(run.status for run in runs)
+    return {
+        "runs": counts["finished"] + counts["diverged"],
+        "diverged": counts["diverged"],
+        "missing": counts["missing"],
+    }

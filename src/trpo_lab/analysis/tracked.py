@@ -1,0 +1,114 @@
+"""Our own runs, read back from the tracker."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from trpo_lab.analysis.curves import Curve
+from trpo_lab.analysis.naming import CODE_DIGITS, canonical, name_by_overrides, split_mixed_arms
+from trpo_lab.analysis.results import Results, Run
+from trpo_lab.analysis.wording import listed, one_line
+from trpo_lab.errors import UserError, nearest
+from trpo_lab.tracking.records import PlannedRun, SweepRecord, TrackedRun
+
+if TYPE_CHECKING:
+    from trpo_lab.tracking.reader import Reader
+
+DEFAULT_EXPERIMENT = "trpo-lab"
+
+History = Callable[[Run, str], Curve]
+"""One metric of one run, through its training."""
+
+
+def open_experiment(name: str | None, uri: str | None = None) -> tuple["Reader", str]:
+    """Without a name: the store's only experiment, else the default one."""
+    from trpo_lab.tracking.reader import Reader  # MLflow takes seconds to import; files do not need it.
+
+    reader = Reader(uri)
+    known = [
+        experiment for experiment in reader.experiments() if experiment != "Default" or name == "Default"
+    ]
+    if name is None:
+        name = known[0] if len(known) == 1 else DEFAULT_EXPERIMENT
+    if name not in known:
+        raise UserError(f"There is no experiment '{name}'. {nearest(name, known) or 'The store is empty.'}")
+    return reader, name
+
+
+def history_from(reader: "Reader") -> History:
+    return lambda run, metric: Curve.of(*reader.history(run.run_id or "", metric))
+
+
+def sweep_results(reader: "Reader", record: SweepRecord, normalize: bool = True) -> Results:
+    """Every run that the sweep asked for, but for a study's tuning, whether or not it has a result."""
+    tracked = {run.identity: run for run in reader.runs(record.experiment)}
+    planned = [run for run in record.runs if run.labels.get("phase") != "tuning"]
+    runs = [_run(plan, tracked.get(plan.identity)) for plan in planned]
+    if record.study is None:
+        name_by_overrides(runs, [plan.overrides for plan in planned])
+    for run, plan in zip(runs, planned, strict=True):
+        run.labels = plan.labels
+        run.arm = one_line(plan.labels.get("name", run.arm))
+        run.settings = {**plan.unread, **plan.settings}
+    return _with_curves(reader, runs, normalize)
+
+
+def experiment_results(reader: "Reader", experiment: str) -> Results:
+    """Every run of the experiment, whichever sweep made it."""
+    tracked = sorted(reader.runs(experiment), key=lambda run: (run.seed, canonical(run.settings)))
+    runs = [_run(run, run) for run in tracked]
+    # One configuration can have been asked for in several ways; the shortest names all its seeds.
+    wordings: dict[str, dict] = {}
+    for run in sorted(tracked, key=lambda run: len(run.overrides)):
+        wordings.setdefault(canonical(run.settings), run.overrides)
+    name_by_overrides(runs, [wordings[canonical(run.settings)] for run in tracked])
+    return _with_curves(reader, runs, normalize=True)
+
+
+def _run(plan: PlannedRun | TrackedRun, tracked: TrackedRun | None) -> Run:
+    run = Run(
+        arm="",
+        env=one_line(plan.settings["env"]),
+        seed=plan.seed,
+        status="missing",
+        budget=plan.settings.get("steps"),
+        floor=plan.floor,
+        reference=plan.reference,
+        identity=plan.identity,
+        settings=plan.settings,
+    )
+    if tracked is None:
+        return run
+    run.run_id, run.code, run.metrics = tracked.run_id, tracked.code, tracked.metrics
+    final = tracked.metrics.get("eval/return")
+    if tracked.status == "diverged":
+        run.status = "diverged"
+    elif tracked.status == "finished" and final is not None:
+        run.status, run.final = ("finished", final) if math.isfinite(final) else ("diverged", None)
+    return run
+
+
+def _with_curves(reader: "Reader", runs: list[Run], normalize: bool) -> Results:
+    split_mixed_arms(runs)
+    runs = list({(run.arm, run.identity): run for run in runs}.values())
+    history = history_from(reader)
+    curves: dict[str | None, Curve] = {}
+    for run in runs:
+        if run.status != "missing" and "train/return" in run.metrics:
+            if run.identity not in curves:
+                curves[run.identity] = history(run, "train/return")
+            run.curve = curves[run.identity]
+    return Results(runs, paired=True, normalize=normalize, notes=_notes_on_code(runs))
+
+
+def _notes_on_code(runs: Sequence[Run]) -> list[str]:
+    codes: dict[str, set[str]] = {}
+    for run in runs:
+        if run.code:
+            codes.setdefault(run.env, set()).add(run.code[:CODE_DIGITS])
+    return [
+        f"The runs on {env} were trained by different code ({listed(sorted(found))}). No arm mixes them, "
+        "but a difference between arms may come from the code."
+        for env, found in codes.items()
+        if len(found) > 1
+    ]
