@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from trpo_lab.analysis.output.document import Figure, Table
+from trpo_lab.analysis.results import Score
 from trpo_lab.analysis.verdicts import Verdict
 
 
@@ -10,6 +11,9 @@ from trpo_lab.analysis.verdicts import Verdict
 class Findings:
     verdicts: list[Verdict]
     arms_to_draw: list[str]
+    question: str = ""
+    other_score: Score | None = None
+    """A score that a claim rests on, though it is not the report's."""
     figures: list[Figure] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)

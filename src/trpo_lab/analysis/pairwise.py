@@ -8,13 +8,15 @@ from itertools import combinations
 from trpo_lab.analysis.aggregates import probability_of_improvement
 from trpo_lab.analysis.intervals import Sample, difference, mean_of, restrict, shared_environments
 from trpo_lab.analysis.results import Results, Score
-from trpo_lab.analysis.verdicts import Verdict, account_for_runs, judge_lead, pooled_and_each, untestable
+from trpo_lab.analysis.verdicts import (
+    Verdict,
+    account_for_runs,
+    judge_lead,
+    pooled_and_each,
+    same_runs_verdict,
+)
 
 MOST_ARMS_IN_ALL_PAIRS = 8
-
-
-def same_runs_verdict(a: str, b: str) -> Verdict:
-    return untestable(f"{a} and {b} are the same runs: they differ in no setting that the method reads.")
 
 
 def judge_scores(

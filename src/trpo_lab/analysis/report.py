@@ -1,7 +1,7 @@
 """Build a report, of one of our sweeps or of results from elsewhere."""
 
 import shlex
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -64,8 +64,18 @@ def report_sweep(
         )
     results = sweep_results(reader, record, options.normalize)
     canvas, history = Canvas(results, options.formats), history_from(reader)
-    score = options.score or "final"
-    findings = _pairwise_findings(results, score, options.margin)
+    if record.study:
+        # Only a study's report pays for these imports.
+        from trpo_lab.analysis.studies.declaration import StudyRecord
+        from trpo_lab.analysis.studies.evidence import Evidence
+        from trpo_lab.analysis.studies.findings import study_findings
+
+        evidence = Evidence(StudyRecord.model_validate(record.study), results, history)
+        score = options.score or evidence.study.score
+        findings = study_findings(evidence, canvas, score)
+    else:
+        score = options.score or "final"
+        findings = _pairwise_findings(results, score, options.margin)
     rebuild = ["trpo-lab", "report", record.experiment, "--sweep", record.id, *options.flags()]
     commands = {"The runs were made by:": record.command, "Rebuild this report with:": shlex.join(rebuild)}
     summary = _publish(_document(record.experiment, canvas, score, findings, commands, history), out)
@@ -104,15 +114,21 @@ def _document(
         *findings.figures,
         figures.learning_curves(canvas, drawn),
         figures.score_strips(canvas, drawn, score),
+        *([figures.score_strips(canvas, drawn, findings.other_score)] if findings.other_score else []),
         figures.profiles(canvas, drawn, score),
         *([figures.distances(canvas, drawn, history)] if history else []),
     ]
     pooled = results.normalized or any(len(arm.environments) > 1 for arm in arms)
     scores = [tables.scores_table(arms, results.unit(score))] if pooled else []
+    returns = [tables.returns_table(arms, score)]
+    if other := findings.other_score:
+        table = tables.returns_table([summarise(results, arm, other) for arm in results.arms], other)
+        returns.append(replace(table, slug=f"{other}-returns"))
     counts = count_statuses({run.identity or run: run for run in results.runs}.values())
     warnings = [*findings.warnings, *results.notes, *_warnings(results, score)]
     return Document(
         title=one_line(title),
+        question=findings.question,
         overview=(
             f"{counted(len({run.method for run in results.runs}), 'arm')} on {listed(results.scales)}. "
             f"{counted(counts['runs'], 'run')} with a result, of which {counts['diverged']:,} diverged; "
@@ -121,7 +137,7 @@ def _document(
         warnings=warnings,
         verdicts=findings.verdicts,
         figures=[figure for figure in drawings if figure.panels],
-        tables=[*findings.tables, *scores, tables.returns_table(arms, score)],
+        tables=[*findings.tables, *scores, *returns],
         method=[*results.method, *_method(results), *findings.method],
         method_tables=[*findings.method_tables, tables.scales_table(results)],
         losses=tables.losses_table(results),

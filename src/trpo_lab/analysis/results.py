@@ -14,6 +14,8 @@ from trpo_lab.analysis.intervals import Sample
 Score = Literal["final", "mean"]
 RunStatus = Literal["finished", "diverged", "missing"]
 DEFAULT_MARGIN = 0.1
+LARGEST_RETURN = 1e100
+"""Sums of squares of anything smaller stay finite. MLflow stores infinity as the largest float."""
 NO_CURVE = Curve.of([], [])
 
 

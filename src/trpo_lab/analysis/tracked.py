@@ -1,12 +1,12 @@
 """Our own runs, read back from the tracker."""
 
-import math
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 from trpo_lab.analysis.curves import Curve
 from trpo_lab.analysis.naming import CODE_DIGITS, canonical, name_by_overrides, split_mixed_arms
-from trpo_lab.analysis.results import Results, Run
+from trpo_lab.analysis.results import LARGEST_RETURN, Results, Run
 from trpo_lab.analysis.wording import listed, one_line
 from trpo_lab.errors import UserError, nearest
 from trpo_lab.tracking.records import PlannedRun, SweepRecord, TrackedRun
@@ -14,14 +14,12 @@ from trpo_lab.tracking.records import PlannedRun, SweepRecord, TrackedRun
 if TYPE_CHECKING:
     from trpo_lab.tracking.reader import Reader
 
-DEFAULT_EXPERIMENT = "trpo-lab"
-
 History = Callable[[Run, str], Curve]
 """One metric of one run, through its training."""
 
 
 def open_experiment(name: str | None, uri: str | None = None) -> tuple["Reader", str]:
-    """Without a name: the store's only experiment, else the default one."""
+    """Without a name: the experiment that was used last."""
     from trpo_lab.tracking.reader import Reader  # MLflow takes seconds to import; files do not need it.
 
     reader = Reader(uri)
@@ -36,13 +34,18 @@ def open_experiment(name: str | None, uri: str | None = None) -> tuple["Reader",
 
 
 def history_from(reader: "Reader") -> History:
-    return lambda run, metric: Curve.of(*reader.history(run.run_id or "", metric))
+    read = cache(lambda run_id, metric: Curve.of(*reader.history(run_id, metric)))
+    return lambda run, metric: read(run.run_id, metric)
 
 
 def sweep_results(reader: "Reader", record: SweepRecord, normalize: bool = True) -> Results:
     """Every run that the sweep asked for, but for a study's tuning, whether or not it has a result."""
     tracked = {run.identity: run for run in reader.runs(record.experiment)}
     planned = [run for run in record.runs if run.labels.get("phase") != "tuning"]
+    if not planned:
+        raise UserError(
+            f"The sweep {record.id} stopped before any run but its tuning. Run it again: {record.command}"
+        )
     runs = [_run(plan, tracked.get(plan.identity)) for plan in planned]
     if record.study is None:
         name_by_overrides(runs, [plan.overrides for plan in planned])
@@ -65,8 +68,9 @@ def experiment_results(reader: "Reader", experiment: str) -> Results:
     return _with_curves(reader, runs, normalize=True)
 
 
-def _run(plan: PlannedRun | TrackedRun, tracked: TrackedRun | None) -> Run:
-    run = Run(
+def planned_run(plan: PlannedRun | TrackedRun) -> Run:
+    """Missing, until it is given an outcome."""
+    return Run(
         arm="",
         env=one_line(plan.settings["env"]),
         seed=plan.seed,
@@ -77,14 +81,20 @@ def _run(plan: PlannedRun | TrackedRun, tracked: TrackedRun | None) -> Run:
         identity=plan.identity,
         settings=plan.settings,
     )
-    if tracked is None:
-        return run
-    run.run_id, run.code, run.metrics = tracked.run_id, tracked.code, tracked.metrics
-    final = tracked.metrics.get("eval/return")
-    if tracked.status == "diverged":
+
+
+def record_outcome(run: Run, status: str, final: float | None) -> None:
+    if status == "diverged":
         run.status = "diverged"
-    elif tracked.status == "finished" and final is not None:
-        run.status, run.final = ("finished", final) if math.isfinite(final) else ("diverged", None)
+    elif status == "finished" and final is not None:
+        run.status, run.final = ("finished", final) if abs(final) <= LARGEST_RETURN else ("diverged", None)
+
+
+def _run(plan: PlannedRun | TrackedRun, tracked: TrackedRun | None) -> Run:
+    run = planned_run(plan)
+    if tracked is not None:
+        run.run_id, run.code, run.metrics = tracked.run_id, tracked.code, tracked.metrics
+        record_outcome(run, tracked.status, tracked.metrics.get("eval/return"))
     return run
 
 
@@ -92,12 +102,9 @@ def _with_curves(reader: "Reader", runs: list[Run], normalize: bool) -> Results:
     split_mixed_arms(runs)
     runs = list({(run.arm, run.identity): run for run in runs}.values())
     history = history_from(reader)
-    curves: dict[str | None, Curve] = {}
     for run in runs:
         if run.status != "missing" and "train/return" in run.metrics:
-            if run.identity not in curves:
-                curves[run.identity] = history(run, "train/return")
-            run.curve = curves[run.identity]
+            run.curve = history(run, "train/return")
     return Results(runs, paired=True, normalize=normalize, notes=_notes_on_code(runs))
 
 

@@ -24,6 +24,8 @@ class Verdict(Interval):
     """arm -> environment -> the runs that were measured."""
     seeds_needed: int | None = None
     environments: dict[str, "Verdict"] = field(default_factory=dict)
+    pooled: bool = False
+    """Whether the estimate is an average over several environments."""
     details: dict[str, float | None] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
@@ -36,6 +38,10 @@ class Verdict(Interval):
 
 def untestable(reason: str) -> Verdict:
     return Verdict(verdict="untestable", sentence=reason)
+
+
+def same_runs_verdict(a: str, b: str) -> Verdict:
+    return untestable(f"{a} and {b} are the same runs: they differ in no setting that the method reads.")
 
 
 def verdict_on(
@@ -98,7 +104,7 @@ def pooled_and_each(
 
     def on(envs: Sequence[str]) -> Verdict:
         seeds = {arm: {env: len(sample[env]) for env in envs} for arm, sample in samples.items()}
-        return replace(judge(envs), seeds=seeds)
+        return replace(judge(envs), seeds=seeds, pooled=len(envs) > 1)
 
     each = {env: on([env]) for env in environments}
     pooled = on(environments) if len(environments) > 1 else each[environments[0]]

@@ -1,15 +1,11 @@
 """`trpo-lab report`."""
 
-import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from trpo_lab.errors import UserError
-
-if TYPE_CHECKING:
-    from trpo_lab.analysis.report import ReportSummary
 
 REPORTS = Path("multirun/reports")
 
@@ -19,7 +15,7 @@ def report(
         list[str] | None,
         typer.Argument(
             metavar="[EXPERIMENT | PATH...]",
-            help="The MLflow experiment (default: the only one, else trpo-lab), or --from's paths.",
+            help="The MLflow experiment (default: the last one used), or --from's paths.",
             show_default=False,
         ),
     ] = None,
@@ -46,6 +42,7 @@ def report(
     from trpo_lab.analysis.importers.files import read_results
     from trpo_lab.analysis.report import Options, report_imported, report_sweep
     from trpo_lab.analysis.tracked import open_experiment
+    from trpo_lab.sweep.display import Display
 
     check_margin(margin)
     options, sources = Options(score, normalize, margin, pdf), sources or []
@@ -63,21 +60,8 @@ def report(
         reader, experiment = open_experiment(sources[0] if sources else None)
         record = reader.sweep(experiment, sweep)
         summary = report_sweep(reader, record, out or REPORTS / record.id, options)
-    show_report(summary)
-
-
-def show_report(summary: "ReportSummary") -> None:
-    from rich.console import Console
-    from rich.table import Table
-
-    # An arm's name is the user's text, never Rich's markup.
-    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200)
-    for title, header, rows in summary.tables:
-        table = Table(title=title, title_justify="left")
-        for name in header:
-            table.add_column(name, overflow="fold")
-        for row in rows:
-            table.add_row(*row)
-        console.print(table)
+    display = Display()
+    for table in summary.tables:
+        display.table(*table)
     for line in [*summary.warnings, f"Report: {summary.html}"]:
-        console.print(line, soft_wrap=True)
+        display.say(line)

@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 
 from trpo_lab.analysis.importers.sheet import Sheet
+from trpo_lab.analysis.results import LARGEST_RETURN
 from trpo_lab.errors import UserError
 
 Decimal = Literal["point", "comma"]
 
-LARGEST = 1e100
-"""Sums of squares of anything smaller stay finite."""
 _EMPTY = ["", "na", "n/a", "#n/a", "<na>", "null", "none", "-", "–", "—"]
 _NOT_FINITE = r"[-+]?(nan|inf|infinity)"
 _MARKS: dict[Decimal, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
@@ -48,8 +47,10 @@ def read_numbers(sheet: Sheet, columns: Sequence[int], decimal: Decimal | None) 
         )
         numbers[column] = values.to_numpy()
     for column, array in numbers.items():
-        if (huge := np.isfinite(array) & (np.abs(array) > LARGEST)).any():
-            raise _refusal(sheet, column, sheet.cells.index[huge][0], f"is beyond the limit of {LARGEST:g}.")
+        if (huge := np.isfinite(array) & (np.abs(array) > LARGEST_RETURN)).any():
+            raise _refusal(
+                sheet, column, sheet.cells.index[huge][0], f"is beyond the limit of {LARGEST_RETURN:g}."
+            )
     return numbers
 
 

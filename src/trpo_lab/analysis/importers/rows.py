@@ -88,6 +88,7 @@ def finish_runs(runs: list[Run]) -> list[str]:
         if short := int(np.sum(np.array(steps) < SHORT_CURVE * max(steps))):
             notes.append(
                 f"On {env} the curves end between steps {min(steps):,.0f} and {max(steps):,.0f}: "
-                f"{counted(short, 'run')} had less experience than the longest. Each is scored on its own curve."
+                f"{counted(short, 'run')} had less experience than the longest. Each is scored on its own "
+                "curve."
             )
     return notes

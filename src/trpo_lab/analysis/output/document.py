@@ -58,6 +58,7 @@ class Figure:
 @dataclass
 class Document:
     title: str
+    question: str
     overview: str
     warnings: list[str]
     verdicts: list[Verdict]

@@ -1,6 +1,6 @@
 """The figures that every report has."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from trpo_lab.analysis.aggregates import performance_profile
 from trpo_lab.analysis.curves import window_ends
-from trpo_lab.analysis.intervals import MIN_SEEDS, critical_value
+from trpo_lab.analysis.intervals import MIN_SEEDS, Sample, critical_value
 from trpo_lab.analysis.output.canvas import GREY, LINE, Canvas, Sketch, steps_axis, wrapped
 from trpo_lab.analysis.output.document import Figure
 from trpo_lab.analysis.results import Run, Score
@@ -73,13 +73,18 @@ def learning_curves(canvas: Canvas, arms: Sequence[str]) -> Figure:
 
 
 def score_strips(canvas: Canvas, arms: Sequence[str], score: Score) -> Figure:
-    results = canvas.results
+    samples = {arm: canvas.results.returns(arm, score) for arm in arms}
+    return strips(canvas, samples, f"{score}-scores", f"{score.capitalize()} scores", f"{score} return")
+
+
+def strips(canvas: Canvas, samples: Mapping[str, Sample], slug: str, title: str, axis: str) -> Figure:
+    results, arms = canvas.results, list(samples)
 
     def draw(env: str, group: list[str], axes: Axes) -> None:
         beside = axes.get_yaxis_transform()
         for row, arm in enumerate(group):
             runs = results.arms[arm][env]
-            by_seed = results.returns(arm, score).get(env, {})
+            by_seed = samples[arm].get(env, {})
             axes.text(0, row - 0.12, wrapped(arm), transform=beside, va="bottom")
             for status, marker in (("finished", "o"), ("diverged", "x")):
                 dots = [by_seed[run.seed] for run in runs if run.status == status and run.seed in by_seed]
@@ -91,7 +96,7 @@ def score_strips(canvas: Canvas, arms: Sequence[str], score: Score) -> Figure:
                 axes.plot(np.array([mean.low, mean.high]), [row + 0.2] * 2, color="black", linewidth=1.2)
             if mean.estimate is not None:
                 axes.plot(mean.estimate, row + 0.2, "D", color="black", markersize=4)
-        axes.set(ylim=(len(group) - 0.62, -0.62), yticks=[], xlabel=f"{score} return")
+        axes.set(ylim=(len(group) - 0.62, -0.62), yticks=[], xlabel=axis)
         axes.spines["left"].set_visible(False)
 
     def sketch(env: str, group: list[str]) -> Sketch:
@@ -102,7 +107,7 @@ def score_strips(canvas: Canvas, arms: Sequence[str], score: Score) -> Figure:
     if any(len(runs) >= MOST_DOTS for arm in arms for runs in results.arms[arm].values()):
         caption += f" Dots are thinned evenly to at most {MOST_DOTS} an arm."
     sketches = (sketch(env, group) for env, group in canvas.by_environment(arms))
-    return canvas.figure("scores", f"{score.capitalize()} scores", caption, sketches)
+    return canvas.figure(slug, title, caption, sketches)
 
 
 def profiles(canvas: Canvas, arms: Sequence[str], score: Score) -> Figure:

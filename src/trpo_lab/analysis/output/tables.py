@@ -64,7 +64,7 @@ def verdicts_table(verdicts: Sequence[Verdict]) -> Table:
 def evidence_table(verdict: Verdict) -> Table:
     """Each environment's result beside the pooled one."""
     parts = list(verdict.environments.items())
-    if len(parts) > 1 and verdict.seeds:
+    if verdict.pooled:
         parts.insert(0, (POOLED, verdict))
     details = [key for key in DETAILS if any(key in part.details for _, part in parts)]
     rows: list[list[Cell]] = [

@@ -1,0 +1,1 @@
+"""A study's declaration, and the verdicts, tables and figures of its claims."""

@@ -1,0 +1,239 @@
+"""What a study's YAML file may say, and what is recorded of a study that ran."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from trpo_lab.analysis.results import DEFAULT_MARGIN, Score
+from trpo_lab.errors import UserError, nearest
+from trpo_lab.spec.limits import MAX_RUNS
+from trpo_lab.spec.schema import Number, Positive, Seed, Whole
+
+MAX_POINTS = 101
+Metric = Literal["final", "mean", "swing", "drawdown", "steps", "passes"]
+Name = Annotated[str, Field(min_length=1, max_length=500)]
+SeedCount = Annotated[Whole, Field(ge=1, le=MAX_RUNS)]
+Seeds = Annotated[list[Seed], Field(min_length=1)]
+Values = Annotated[list[Whole | Number], Field(min_length=2, max_length=MAX_POINTS)]
+
+
+class Declared(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"There is no key '{key}'. {nearest(str(key), cls.model_fields)}")
+        return data
+
+
+class Grid(Declared):
+    """`points` values, evenly spaced over `decades` powers of ten to either side of a centre."""
+
+    points: Annotated[Whole, Field(ge=3, le=MAX_POINTS)] = 9
+    decades: Annotated[Number, Field(ge=0.1, le=6)] = 2
+
+    @field_validator("points")
+    @classmethod
+    def _has_a_centre(cls, points: int) -> int:
+        if points % 2 == 0:
+            raise ValueError("A grid needs an odd number of points, so that its centre is one of them.")
+        return points
+
+    def multiples(self) -> list[float]:
+        side = self.points // 2
+        return [10 ** (self.decades * index / side) for index in range(-side, side + 1)]
+
+
+class Tuning(Grid):
+    seeds: SeedCount | Seeds = 3
+    score: Score = "mean"
+
+
+class Arm(Declared):
+    settings: dict[str, Any] = {}
+    tune: Name | None = None
+    grid: Values | None = None
+    """The candidates for `tune`, in place of a grid around the setting's own value."""
+    vary: Name | None = None
+    values: Values | None = None
+    """The values of `vary`, in place of a grid around the best one."""
+
+    @model_validator(mode="after")
+    def _lists_have_keys(self) -> Self:
+        if self.grid and not self.tune:
+            raise ValueError("'grid' lists candidates for the setting that 'tune' names.")
+        if self.values and not self.vary:
+            raise ValueError("'values' lists values of the setting that 'vary' names.")
+        if self.values and self.tune == self.vary:
+            raise ValueError(f"'values' fixes {self.vary}, so there is nothing to tune. Remove 'tune'.")
+        for listed in filter(None, (self.grid, self.values)):
+            if len(set(listed)) < len(listed):
+                raise ValueError(f"{listed} holds a value twice.")
+            listed.sort()
+        return self
+
+
+class Statement(Declared):
+    text: str = ""
+
+
+class Beats(Statement):
+    kind: Literal["beats"]
+    a: Name
+    b: Name
+    metric: Metric = "final"
+    margin: Positive = DEFAULT_MARGIN
+    where: Literal["pooled", "some"] = "pooled"
+
+
+class Insensitive(Statement):
+    kind: Literal["insensitive"]
+    arm: Name
+    metric: Score = "final"
+    margin: Positive = DEFAULT_MARGIN
+    decades: Positive | None = None
+    """The claimed range, to either side of the centre. None: the whole grid."""
+
+
+class LessSensitive(Statement):
+    kind: Literal["less_sensitive"]
+    a: Name
+    b: Name
+    metric: Score = "final"
+    margin: Positive = DEFAULT_MARGIN
+
+
+PROBED_MULTIPLES = (0.01, 0.1, 0.3, 1, 3, 10, 30, 100)
+
+
+class Tracks(Statement):
+    kind: Literal["tracks"]
+    arm: Name
+    surrogate: Literal["exact", "sampled"] = "exact"
+    at: Number
+    expect: Literal["inside", "outside"]
+    band: tuple[Number, Number]
+
+    @model_validator(mode="after")
+    def _can_be_judged(self) -> Self:
+        if self.at not in PROBED_MULTIPLES:
+            raise ValueError(f"'at' is one of the multiples of Δ that are probed: {PROBED_MULTIPLES}.")
+        if self.band[0] >= self.band[1]:
+            raise ValueError("'band' goes from its lower end to its upper one.")
+        return self
+
+
+Claim = Beats | Insensitive | LessSensitive | Tracks
+
+
+def arms_of(claim: Claim) -> list[str]:
+    return [claim.a, claim.b] if isinstance(claim, Beats | LessSensitive) else [claim.arm]
+
+
+class Study(Declared):
+    name: Name
+    question: str = ""
+    environments: Annotated[list[Name], Field(min_length=1)] = ["CartPole-v1"]
+    seeds: SeedCount | Seeds = 20
+    score: Score = "final"
+    settings: dict[str, Any] = {}
+    tuning: Tuning = Tuning()
+    sensitivity: Grid = Grid()
+    arms: Annotated[dict[Name, Arm], Field(min_length=1)]
+    claims: dict[Name, Annotated[Claim, Field(discriminator="kind")]] = {}
+
+    @model_validator(mode="after")
+    def _tuning_is_fair(self) -> Self:
+        sizes = {
+            name: len(arm.grid or self.tuning.multiples()) for name, arm in self.arms.items() if arm.tune
+        }
+        if len(set(sizes.values())) > 1:
+            raise ValueError(f"Every tuned arm needs a grid of the same size, but they have {sizes}.")
+        return self
+
+    @model_validator(mode="after")
+    def _claims_fit_arms(self) -> Self:
+        for name, claim in self.claims.items():
+            arms = arms_of(claim)
+            if len(set(arms)) < len(arms):
+                raise ValueError(f"The claim '{name}' compares '{arms[0]}' with itself.")
+            for arm in arms:
+                if arm not in self.arms:
+                    raise ValueError(
+                        f"The claim '{name}' names no arm with '{arm}'. {nearest(arm, self.arms)}"
+                    )
+                if isinstance(claim, Insensitive | LessSensitive):
+                    if not self.arms[arm].vary:
+                        raise ValueError(f"The claim '{name}' needs the arm '{arm}' to 'vary' a setting.")
+                elif self.arms[arm].values:
+                    raise ValueError(
+                        f"The claim '{name}' needs one setting of '{arm}', which lists 'values'."
+                    )
+            if isinstance(claim, Insensitive) and claim.decades:
+                step = self.sensitivity.decades / (self.sensitivity.points // 2)
+                if (
+                    self.arms[claim.arm].values
+                    or not step - 1e-9 <= claim.decades <= self.sensitivity.decades
+                ):
+                    raise ValueError(
+                        f"The claim '{name}' has 'decades', which needs a grid around a centre and a value "
+                        f"from {step:g} to {self.sensitivity.decades:g}."
+                    )
+        return self
+
+
+def parse_study(data: dict[str, Any]) -> Study:
+    try:
+        return Study.model_validate(data)
+    except ValidationError as error:
+        fault = max(error.errors(), key=lambda fault: len(fault["loc"]))
+        raise UserError(
+            f"{_key_of(fault['loc'], data)}: {fault['msg'].removeprefix('Value error, ')}"
+        ) from None
+
+
+def _key_of(location: tuple[int | str, ...], data: Any) -> str:
+    """The location as a user would type it, without the names of types that pydantic puts among the keys."""
+    path = ["study"]
+    for part in location:
+        if isinstance(data, dict) and (part in data or part == location[-1]):
+            path.append(str(part))
+            data = data.get(part)
+    return ".".join(path)
+
+
+class Choice(BaseModel):
+    """What tuning found for one arm on one environment."""
+
+    arm: str
+    env: str
+    key: str
+    values: list[int | float]
+    returns: list[float | None]
+    best: int | float
+    runs: int
+    diverged: int
+    missing: int
+
+    @property
+    def at_edge(self) -> bool:
+        return self.best in (self.values[0], self.values[-1])
+
+    @property
+    def all_tied(self) -> bool:
+        return len(set(self.returns)) == 1
+
+
+class StudyRecord(BaseModel):
+    """`SweepRecord.study`."""
+
+    declared: Study
+    """With the command line's overrides applied."""
+    overridden: dict[str, Any] = {}
+    tuning_seeds: list[int] = []
+    choices: list[Choice] = []
+    unread: dict[str, list[str]] = {}
+    """arm -> the settings that it was to tune or vary, but does not read."""

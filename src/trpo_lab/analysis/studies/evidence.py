@@ -1,0 +1,38 @@
+"""A study's runs, arranged by the arms that it declares."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from trpo_lab.analysis.results import Results
+from trpo_lab.analysis.studies.declaration import Study, StudyRecord
+from trpo_lab.analysis.tracked import History
+
+
+@dataclass
+class Evidence:
+    record: StudyRecord
+    results: Results
+    history: History
+
+    @property
+    def study(self) -> Study:
+        return self.record.declared
+
+    @cached_property
+    def grids(self) -> dict[str, dict[float, str]]:
+        """For each arm that varies a setting: point -> the name of its runs in `results`."""
+        grids: dict[str, dict[float, str]] = {}
+        for run in self.results.runs:
+            if "point" in run.labels:
+                grids.setdefault(run.method, {})[run.labels["point"]] = run.arm
+        return grids
+
+    def is_centred(self, method: str) -> bool:
+        """Whether the points are multiples of a centre, rather than the values themselves."""
+        return not self.study.arms[method].values
+
+    def main_arm(self, method: str) -> str:
+        """The name in `results` of the arm itself, or of the middle of its grid."""
+        if grid := self.grids.get(method):
+            return grid[sorted(grid)[len(grid) // 2]]
+        return next(run.arm for run in self.results.runs if run.method == method)

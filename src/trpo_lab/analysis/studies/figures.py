@@ -1,0 +1,130 @@
+"""The figures that show a study's claims."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import NullLocator
+
+from trpo_lab.analysis.intervals import Sample, restrict
+from trpo_lab.analysis.output.canvas import GREY, Canvas, Sketch
+from trpo_lab.analysis.output.document import Figure
+from trpo_lab.analysis.results import Score
+from trpo_lab.analysis.studies import trust
+from trpo_lab.analysis.studies.declaration import PROBED_MULTIPLES, Tracks
+from trpo_lab.analysis.studies.evidence import Evidence
+from trpo_lab.analysis.summary import mean_interval
+
+GAIN_STYLES = {"true": ("-", "o"), "exact": ("--", "s"), "sampled": (":", "^")}
+
+
+def _means(samples: Sequence[Sample], env: str) -> np.ndarray:
+    """`[3, sample]`: each one's mean on the environment, and the ends of its interval."""
+    intervals = [
+        mean_interval(restrict(sample, [env]) if env in sample else {}, paired=True) for sample in samples
+    ]
+    return np.array([[mean.estimate, mean.low, mean.high] for mean in intervals], dtype=float).T
+
+
+def _log_axis(axes: Axes, prefix: str = "") -> None:
+    axes.set_xscale("log")
+    axes.xaxis.set_major_formatter(lambda value, _: f"{prefix}{value:g}")
+    axes.xaxis.set_minor_locator(NullLocator())
+
+
+def _over_grids(
+    evidence: Evidence, canvas: Canvas, measure: Callable[[str], Sample], label: str
+) -> list[Sketch]:
+    """A panel for each environment and each set of arms whose points mean the same."""
+    samples = {method: [measure(arm) for arm in grid.values()] for method, grid in evidence.grids.items()}
+
+    def draw(env: str, methods: list[str], axes: Axes) -> None:
+        seen = []
+        for method in methods:
+            points, (mean, low, high) = np.array(list(evidence.grids[method])), _means(samples[method], env)
+            name = f"{method}: {evidence.study.arms[method].vary}"
+            canvas.line(axes, method, points, mean, name, marker="o", markersize=3)
+            canvas.band(axes, method, points, low, high)
+            seen += [value for sample in samples[method] for value in sample.get(env, {}).values()]
+        centred, ticks = (
+            evidence.is_centred(methods[0]),
+            sorted({p for m in methods for p in evidence.grids[m]}),
+        )
+        if ticks[0] > 0:
+            _log_axis(axes)
+        shown = ticks[:: (len(ticks) + 4) // 5]
+        axes.set_xticks(shown, [f"{'×' if centred else ''}{tick:.3g}" for tick in shown])
+        axes.set(xlabel="multiple of the grid's centre" if centred else "value", ylabel=label)
+        axes.set_ylim(min(0, *seen) - 0.05, max(1, *seen) + 0.05)
+
+    kinds: dict[str | None, list[str]] = {}
+    for method in samples:
+        kinds.setdefault(
+            None if evidence.is_centred(method) else evidence.study.arms[method].vary, []
+        ).append(method)
+    return [
+        Sketch(env, partial(draw, env, group))
+        for methods in kinds.values()
+        for env in evidence.results.scales
+        for group in canvas.groups(method for method in methods if any(env in s for s in samples[method]))
+    ]
+
+
+def sensitivity(evidence: Evidence, canvas: Canvas, score: Score) -> Figure:
+    results = evidence.results
+    sketches = _over_grids(evidence, canvas, lambda arm: results.scores(arm, score), results.unit(score))
+    caption = "Means over fresh seeds, with 95% intervals. An insensitive arm is high and flat."
+    return canvas.figure(f"sensitivity-{score}", f"Sensitivity of the {score} score", caption, sketches)
+
+
+def bound_share(evidence: Evidence, arm: str) -> Sample:
+    return evidence.results.sample(arm, lambda run: run.metrics.get("total/bound_share"))
+
+
+def binding(evidence: Evidence, canvas: Canvas) -> Figure:
+    sketches = _over_grids(evidence, canvas, partial(bound_share, evidence), "share of updates")
+    caption = (
+        "The share of updates whose step the region limited. Near 0, the other settings decide the step."
+    )
+    return canvas.figure("binding", "How often the region was the limit", caption, sketches)
+
+
+def trust_gains(evidence: Evidence, canvas: Canvas, claims: Sequence[Tracks]) -> Figure:
+    multiples = np.array(PROBED_MULTIPLES)
+
+    def draw(arm: str, env: str, series: dict[str, list[Sample]], label: str, axes: Axes) -> None:
+        for name, samples in series.items():
+            mean, low, high = _means(samples, env)
+            dashes, marker = GAIN_STYLES[name]
+            text = "true gain" if name == "true" else f"{name} surrogate"
+            canvas.line(axes, arm, multiples, mean, text, linestyle=dashes, marker=marker, markersize=4)
+            canvas.band(axes, arm, multiples, low, high)
+        _log_axis(axes)
+        axes.axvspan(multiples[0], 1, color=GREY, alpha=0.12, linewidth=0, label="inside the region")
+        axes.set(xlabel="distance along the update / Δ", ylabel=label)
+        if "true" in series:
+            # Gains span decades and can be negative.
+            axes.set_yscale("symlog", linthresh=1e-4, linscale=0.5)
+            axes.yaxis.set_major_formatter(lambda value, _: f"{value:g}")
+            axes.yaxis.set_minor_locator(NullLocator())
+        else:
+            for edge in {edge for claim in claims for edge in claim.band}:
+                axes.axhline(edge, color="black", linewidth=0.7)
+
+    sketches = []
+    for arm in dict.fromkeys(evidence.main_arm(claim.arm) for claim in claims):
+        gains = {gain: [trust.gains(evidence, arm, gain, at) for at in multiples] for gain in trust.GAINS}
+        ratios = {gain: list(map(trust.ratios, gains["true"], gains[gain])) for gain in trust.GAINS[1:]}
+        for env in dict.fromkeys(env for sample in gains["true"] for env in sample):
+            sketches.append(
+                Sketch(f"{arm} on {env}: gains", partial(draw, arm, env, gains, "gain an update"))
+            )
+            sketches.append(
+                Sketch(f"{arm} on {env}: ratio", partial(draw, arm, env, ratios, "true / predicted"))
+            )
+    caption = (
+        "Means over updates and seeds, with 95% intervals. Gains are on a logarithmic scale that turns "
+        "linear within 0.0001 of 0. The black lines are the declared band."
+    )
+    return canvas.figure("trust", "True and predicted gain along the update", caption, sketches)
