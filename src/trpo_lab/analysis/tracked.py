@@ -8,7 +8,7 @@ from trpo_lab.analysis.curves import Curve
 from trpo_lab.analysis.naming import CODE_DIGITS, canonical, name_by_overrides, split_mixed_arms
 from trpo_lab.analysis.results import LARGEST_RETURN, Results, Run
 from trpo_lab.analysis.wording import listed, one_line
-from trpo_lab.errors import UserError, nearest
+from trpo_lab.errors import UserError
 from trpo_lab.tracking.records import PlannedRun, SweepRecord, TrackedRun
 
 if TYPE_CHECKING:
@@ -23,13 +23,8 @@ def open_experiment(name: str | None, uri: str | None = None) -> tuple["Reader",
     from trpo_lab.tracking.reader import Reader  # MLflow takes seconds to import; files do not need it.
 
     reader = Reader(uri)
-    known = [
-        experiment for experiment in reader.experiments() if experiment != "Default" or name == "Default"
-    ]
-    if name is None:
-        name = known[0] if len(known) == 1 else DEFAULT_EXPERIMENT
-    if name not in known:
-        raise UserError(f"There is no experiment '{name}'. {nearest(name, known) or 'The store is empty.'}")
+    if name is None and not (name := next(reversed(reader.experiments()), None)):
+        raise UserError("MLflow holds no sweep yet.")
     return reader, name
 
 
