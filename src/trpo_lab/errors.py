@@ -8,6 +8,10 @@ class UserError(Exception):
     """Something that the user can put right. The message names the cause and, if known, the remedy."""
 
 
+class SweepFailed(UserError):
+    """The input was good, but some of the work could not be done."""
+
+
 def nearest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the valid choice most like `word`."""
     by_lower_case = {choice.lower(): choice for choice in choices}

@@ -1,0 +1,64 @@
+"""The few operations whose plain torch form would be slow, or would tie a run's bits to its neighbours."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+# A block's activations should stay in cache, yet be large enough to hide Python's overhead.
+_FLOATS_IN_A_BLOCK = 2**19
+
+
+def matmul(left: Tensor, right: Tensor) -> Tensor:
+    """[run, m, k] × [run, k, n] -> [run, m, n]
+
+    NumPy makes one BLAS call for each run. `torch.bmm` on a CPU picks its kernel by the number of runs and
+    by each one's alignment in memory, and so changes a run's bits with its place in the population.
+    """
+    if left.shape[-1] == 1:
+        return left * right  # NumPy does not hand an outer product to BLAS
+    if not left.is_cpu:
+        return torch.bmm(left, right)
+    return torch.from_numpy(np.matmul(left.numpy(), right.numpy()))
+
+
+def tanh_(values: Tensor) -> Tensor:
+    """In place. NumPy's is many times faster than torch's on a CPU."""
+    if not values.is_cpu:
+        return values.tanh_()
+    array = values.numpy()
+    np.tanh(array, out=array)
+    return values
+
+
+def through_tanh_(change: Tensor, activation: Tensor) -> Tensor:
+    """change · (1 − activation²), in place and in one pass over memory."""
+    return torch.ops.aten.tanh_backward.grad_input(change, activation, grad_input=change)
+
+
+def dot(left: Tensor, right: Tensor) -> Tensor:
+    """[run, n] · [run, n] -> [run]"""
+    return (left * right).sum(-1)
+
+
+def norm(vector: Tensor) -> Tensor:
+    """[run, n] -> [run]"""
+    return dot(vector, vector).sqrt()
+
+
+def choose(condition: Tensor, chosen: Tensor, other: Tensor) -> Tensor:
+    """Whole rows of `chosen` where `condition` [run] holds, else of `other`."""
+    return torch.where(condition.view(-1, *[1] * (chosen.ndim - 1)), chosen, other)
+
+
+def blocks(runs: int, floats_per_run: int, device: torch.device) -> list[slice]:
+    """The run axis in nearly equal pieces that fit a CPU's cache."""
+    largest = max(1, _FLOATS_IN_A_BLOCK // floats_per_run) if device.type == "cpu" else runs
+    count = -(-runs // largest)
+    return [slice(runs * index // count, runs * (index + 1) // count) for index in range(count)]
+
+
+def shuffle(features: Tensor, order: Tensor) -> Tensor:
+    """The samples `order` [run, n] of `features` [run, sample, feature]; copying rows beats a gather."""
+    runs, samples, width = features.shape
+    flat = order + samples * torch.arange(runs)[:, None]
+    return features.reshape(-1, width).index_select(0, flat.flatten()).view(runs, -1, width)

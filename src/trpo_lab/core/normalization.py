@@ -1,0 +1,58 @@
+"""Running means and variances, and the scaling of observations by them."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+_LIMIT = 10.0
+_VARIANCE_FLOOR = 1e-8
+
+
+def moments(values: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
+    """The mean and variance along the last axis, under weights that sum to 1 along it."""
+    mean = (values * weight).sum(-1, keepdim=True)
+    centred = values - mean
+    return mean.squeeze(-1), (centred * centred * weight).sum(-1)
+
+
+def inverse_deviation(variance: Tensor) -> Tensor:
+    return (variance + _VARIANCE_FLOOR).sqrt().reciprocal()
+
+
+def absorb(running: dict[str, Tensor], values: Tensor, valid: Tensor) -> None:
+    """Add the `valid` [run, sample] of `values` [run, sample, feature] to the `running` moments."""
+    weight = valid.double()[:, None]
+    count = weight.sum(-1)
+    mean, variance = moments(values.mT.contiguous().double(), weight / count[..., None])
+    total = running.get("count", 0) + count
+    share = count / total
+    old_mean, old_variance = running.get("mean", mean), running.get("variance", variance)
+    shift = mean - old_mean
+    running["count"] = total
+    running["mean"] = old_mean + share * shift
+    running["variance"] = (1 - share) * (old_variance + share * shift * shift) + share * variance
+
+
+class Scaler(NamedTuple):
+    """Observation statistics, frozen. They are part of a policy. Each is [run, 1, feature]."""
+
+    mean: Tensor
+    scale: Tensor
+    limit: Tensor
+
+    @classmethod
+    def frozen(cls, running: dict[str, Tensor], runs: int, features: int) -> "Scaler":
+        """Leaves observations as they are if `running` is empty."""
+        if not running:
+            zeros = torch.zeros(runs, 1, features)
+            return cls(zeros, zeros + 1, zeros + torch.inf)
+        scale = inverse_deviation(running["variance"]).float()[:, None]
+        return cls(running["mean"].float()[:, None], scale, torch.full_like(scale, _LIMIT))
+
+    def __call__(self, observation: Tensor) -> Tensor:
+        """[run, sample, feature] -> the same, contiguous."""
+        return (observation.contiguous() - self.mean).mul_(self.scale).clamp_(-self.limit, self.limit)
+
+    def rows(self, rows: slice | Tensor) -> "Scaler":
+        return Scaler(*(tensor[rows] for tensor in self))

@@ -1,0 +1,30 @@
+"""An environment seen by the runs that are still training."""
+
+import torch
+from torch import Tensor
+
+from trpo_lab.envs.interface import BatchedEnv, Step
+
+
+class Remaining:
+    """Shows only `rows` of `env`, and leaves the copies of every other run idle."""
+
+    def __init__(self, env: BatchedEnv, rows: Tensor, runs: int) -> None:
+        self.shape = env.shape
+        self._env, self._rows, self._runs = env, rows, runs
+
+    def reset(self) -> Tensor:
+        return self._env.reset()[self._rows]
+
+    def step(self, action: Tensor, active: Tensor | None = None) -> Step:
+        if active is None:
+            active = torch.ones(action.shape[:2], dtype=torch.bool)
+        outcome = self._env.step(self._widen(action), self._widen(active))
+        return Step._make(tensor.index_select(0, self._rows) for tensor in outcome)
+
+    def state(self) -> dict[str, Tensor] | None:
+        state = self._env.state()
+        return None if state is None else {name: tensor[self._rows] for name, tensor in state.items()}
+
+    def _widen(self, tensor: Tensor) -> Tensor:
+        return tensor.new_zeros((self._runs, *tensor.shape[1:])).index_copy_(0, self._rows, tensor)

@@ -1,0 +1,118 @@
+"""Collecting experience with the present policy."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from trpo_lab.core.normalization import Scaler
+from trpo_lab.core.remaining import Remaining
+from trpo_lab.envs.interface import BatchedEnv
+
+Env = BatchedEnv | Remaining
+Actor = Callable[[Tensor, Tensor | None], Tensor]
+
+
+class Experience(NamedTuple):
+    """Each tensor is [run, copy, step, ...]. Where `valid` is False there is padding, of zeros."""
+
+    observation: Tensor
+    action: Tensor
+    reached: Tensor
+    reward: Tensor
+    terminated: Tensor
+    truncated: Tensor
+    valid: Tensor
+
+    @property
+    def ended(self) -> Tensor:
+        return self.terminated | self.truncated
+
+
+def collect_steps(
+    env: Env, act: Actor, scaler: Scaler, noise: Tensor, carried: dict[str, Tensor]
+) -> Experience:
+    """One step in every copy for each row of `noise`, going on from where the last call stopped."""
+    observation = carried["observation"] if "observation" in carried else env.reset()
+    tape = _Tape(len(noise))
+    for step_noise in noise.unbind():
+        action = act(scaler(observation), step_noise).mT
+        tape.write(observation, action)
+        observation, *outcome = env.step(_sendable(action))
+        tape.write(*outcome, end=True)
+    carried["observation"] = observation.clone()
+    columns = tape.columns()
+    return Experience._make([*columns, torch.ones_like(columns[-1])])
+
+
+def collect_episodes(env: Env, act: Actor, scaler: Scaler, noise: Tensor) -> Experience:
+    """One whole episode in every copy, padded to the length of `noise`."""
+    observation = env.reset()
+    playing = torch.ones(observation.shape[:2], dtype=torch.bool)
+    tape = _Tape(len(noise))
+    for step_noise in noise.unbind():
+        action = act(scaler(observation), step_noise).mT
+        tape.write(observation, action)
+        observation, reached, reward, terminated, truncated = env.step(_sendable(action), playing)
+        tape.write(reached, reward, terminated, truncated, playing, end=True)
+        playing = playing & ~(terminated | truncated)
+        if not playing.any():
+            break
+    columns = tape.columns()
+    # What an idle copy gave depends on how long its neighbours played.
+    idle = ~columns[-1]
+    return Experience._make(c.masked_fill_(idle if c.ndim == 3 else idle[..., None], 0) for c in columns)
+
+
+def play(env: Env, act: Actor, scaler: Scaler, max_steps: int) -> Tensor:
+    """The return [run, copy] of one episode of the most likely actions in every copy."""
+    observation = env.reset()
+    playing = torch.ones(observation.shape[:2], dtype=torch.bool)
+    total = torch.zeros(playing.shape, dtype=torch.float64)
+    for _ in range(max_steps):
+        action = act(scaler(observation), None).mT
+        observation, _, reward, terminated, truncated = env.step(_sendable(action), playing)
+        total += torch.where(playing, reward, 0.0)
+        playing = playing & ~(terminated | truncated)
+        if not playing.any():
+            break
+    return total
+
+
+def episode_returns(experience: Experience, carried: dict[str, Tensor]) -> Tensor:
+    """[run]: the mean raw return of the episodes that ended, or NaN if none did."""
+    ended = experience.ended
+    so_far = experience.reward.cumsum(2) + carried.get("return", torch.zeros(ended.shape[:2]))[..., None]
+    last_end = (ended * torch.arange(ended.shape[2])).amax(2, keepdim=True)
+    finished = torch.where(ended.any(2), so_far.gather(2, last_end).squeeze(2), 0.0)
+    carried["return"] = so_far[..., -1] - finished
+    return finished.sum(1) / ended.sum((1, 2))
+
+
+def _sendable(action: Tensor) -> Tensor:
+    """A run that acts with NaN is marked diverged after the rollout; the environment must not see it."""
+    return action.nan_to_num() if action.is_floating_point() else action
+
+
+class _Tape:
+    """Copies of each step's tensors, which an environment is free to overwrite."""
+
+    def __init__(self, steps: int) -> None:
+        self._steps = steps
+        self._buffers: list[Tensor] = []
+        self._slots: list[tuple[Tensor, ...]] = []
+        self._step = self._column = 0
+
+    def write(self, *tensors: Tensor, end: bool = False) -> None:
+        for tensor in tensors:
+            if self._step == 0:
+                self._buffers.append(tensor.new_zeros((self._steps, *tensor.shape)))
+                self._slots.append(self._buffers[-1].unbind())
+            self._slots[self._column][self._step].copy_(tensor)
+            self._column += 1
+        if end:
+            self._step, self._column = self._step + 1, 0
+
+    def columns(self) -> list[Tensor]:
+        return [buffer.movedim(0, 2).contiguous() for buffer in self._buffers]

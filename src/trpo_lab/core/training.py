@@ -1,0 +1,152 @@
+"""A population from start to end: iterate, evaluate, and let go of each run as it ends."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from trpo_lab.core.evaluation import evaluate
+from trpo_lab.core.normalization import Scaler
+from trpo_lab.core.population import Population
+from trpo_lab.core.remaining import Remaining
+from trpo_lab.core.rows import concatenate, flatten, nest, select
+from trpo_lab.core.schedules import Progress
+from trpo_lab.core.streams import Purpose, Streams
+from trpo_lab.envs.factory import make_env
+from trpo_lab.spec.run import RunSpec
+
+_AVERAGED = {"update/passes": "total/passes_per_update", "update/bound": "total/bound_share"}
+
+
+@dataclass
+class Iteration:
+    """What one run did in one iteration."""
+
+    run: int
+    """Its place among the specs that the training was given."""
+    step: int
+    metrics: dict[str, float]
+    status: Literal["finished", "diverged"] | None = None
+    """Set on the run's last iteration."""
+    policy: dict[str, Tensor] | None = None
+    """The final policy of a finished run."""
+
+
+@dataclass
+class Snapshot:
+    """One run between two iterations. Each tensor keeps a run axis of length 1."""
+
+    tensors: dict[str, Tensor]
+    counters: dict[str, Any]
+
+
+class Training:
+    def __init__(self, specs: Sequence[RunSpec], snapshots: Sequence[Snapshot] = ()) -> None:
+        """`snapshots`, if given, are one for each run, all of the same iteration."""
+        settings = specs[0].settings
+        keys = Streams([spec.seed for spec in specs]).keys(Purpose.ENVIRONMENT, settings["rollout.envs"])
+        self._env = make_env(settings["env"], specs[0].env_kwargs, keys)
+        self._runs = list(range(len(specs)))
+        self._totals: list[dict[str, float]] = [dict(each.counters["totals"]) for each in snapshots]
+        self._totals = self._totals or [{} for _ in specs]
+        progress = [Progress(settings["steps"]) for _ in specs]
+        state = {}
+        if snapshots:
+            progress = [Progress(**each.counters["progress"]) for each in snapshots]
+            state = nest(concatenate(each.tensors for each in snapshots))
+            self._env.restore(state.pop("env"))
+        self._population = Population(specs, self._env, progress, state)
+
+    def __iter__(self) -> Iterator[list[Iteration]]:
+        with closing(self._env):
+            while self._runs:
+                # A diverging run overflows in its own rows only, and is reported as diverged.
+                with torch.inference_mode(), np.errstate(all="ignore"):
+                    iterations = self._iterate()
+                    self._drop_ended(iterations)
+                yield iterations
+
+    def snapshots(self) -> dict[int, Snapshot]:
+        """Of each run that is still training; none if the environment cannot be saved."""
+        env_state = self._population.env.state() if self._runs else None
+        if env_state is None:
+            return {}
+        tensors = flatten({**self._population.state, "env": env_state})
+        return {
+            run: Snapshot(
+                {name: _own(tensor[row : row + 1]) for name, tensor in tensors.items()},
+                {"progress": asdict(self._population.progress[row]), "totals": dict(self._totals[run])},
+            )
+            for row, run in enumerate(self._runs)
+        }
+
+    def _iterate(self) -> list[Iteration]:
+        population, started = self._population, time.perf_counter()
+        metrics, steps, finite = population.iterate()
+        seconds = (time.perf_counter() - started) / len(self._runs)
+        table = torch.stack([values.double() for values in metrics.values()], 1).tolist()
+        every, patience = population.settings["eval.every"], population.settings["stop.patience"]
+        iterations, due = [], []
+        for row, (taken, is_finite) in enumerate(zip(steps.tolist(), finite.tolist(), strict=True)):
+            progress, run = population.progress[row], self._runs[row]
+            points = {
+                name: value for name, value in zip(metrics, table[row], strict=True) if math.isfinite(value)
+            }
+            progress.advance(taken, points.get("train/return"))
+            iteration = Iteration(run, progress.steps, points)
+            if not is_finite:
+                iteration.status = "diverged"
+            elif progress.steps >= progress.budget or (patience and progress.stalled >= patience):
+                iteration.status = "finished"
+            if is_finite and (iteration.status or (every and progress.steps % every < taken)):
+                due.append(row)
+            self._add_to_totals(iteration, progress, seconds)
+            iterations.append(iteration)
+        if due:
+            self._evaluate(due, iterations)
+        return iterations
+
+    def _add_to_totals(self, iteration: Iteration, progress: Progress, seconds: float) -> None:
+        totals, points = self._totals[iteration.run], iteration.metrics
+        added = {name: points[name] for name in _AVERAGED if name in points} | {"seconds": seconds}
+        for name, value in added.items():
+            totals[name] = totals.get(name, 0.0) + value
+        if iteration.status:
+            points |= {
+                mean: totals[name] / progress.iteration for name, mean in _AVERAGED.items() if name in totals
+            }
+            points |= {"total/iterations": float(progress.iteration), "time/train_seconds": totals["seconds"]}
+
+    def _evaluate(self, rows: list[int], iterations: list[Iteration]) -> None:
+        population, index = self._population, torch.tensor(rows)
+        theta, scaler = population.state["theta"][index], Scaler(**select(population.state["scaler"], index))
+        scores = evaluate([population.specs[row] for row in rows], population.policy, theta, scaler).tolist()
+        for place, (row, score) in enumerate(zip(rows, scores, strict=True)):
+            iteration = iterations[row]
+            if math.isfinite(score):
+                iteration.metrics["eval/return"] = score
+            if iteration.status and not math.isfinite(score):
+                iteration.status = "diverged"
+            elif iteration.status:
+                tensors = {"theta": theta, **scaler._asdict()}
+                iteration.policy = {name: _own(tensor[place].flatten()) for name, tensor in tensors.items()}
+
+    def _drop_ended(self, iterations: list[Iteration]) -> None:
+        rows = [row for row, iteration in enumerate(iterations) if iteration.status is None]
+        if len(rows) == len(iterations):
+            return
+        self._runs, old = [self._runs[row] for row in rows], self._population
+        if rows:
+            env = Remaining(self._env, torch.tensor(self._runs), len(self._totals))
+            specs, progress = [old.specs[row] for row in rows], [old.progress[row] for row in rows]
+            self._population = Population(specs, env, progress, select(old.state, torch.tensor(rows)))
+
+
+def _own(tensor: Tensor) -> Tensor:
+    return tensor.cpu().clone(memory_format=torch.contiguous_format)

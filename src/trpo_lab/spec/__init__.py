@@ -1,0 +1,1 @@
+"""What a run is: its settings, their types and limits. Imports neither torch nor Hydra."""

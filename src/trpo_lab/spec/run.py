@@ -1,0 +1,57 @@
+"""The description of one run, as the core receives it."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+Settings = dict[str, Any]
+
+# Every other float is a vector along a population's run axis.
+_FLOATS_THAT_SET_SHAPES = ("solver.fisher_fraction", "env.kwargs.")
+
+
+@dataclass(frozen=True)
+class Part:
+    """A replaceable piece of the method: an update, a region, a schedule or a probe."""
+
+    target: str
+    """`module:name` of the code."""
+    reads: tuple[str, ...] = ()
+    """The settings that it is given, each as a keyword named by the key's last word."""
+
+
+@dataclass(frozen=True)
+class RunSpec:
+    """`settings` holds only the keys that the method reads, so nothing else can affect the run."""
+
+    settings: Settings
+    parts: dict[str, Part]
+    seed: int
+
+    @property
+    def env_kwargs(self) -> dict[str, Any]:
+        return section(self.settings, "env.kwargs")
+
+    def structure(self) -> str:
+        """Equal for runs that can train as one tensor program."""
+        shared = {key: None if is_per_run(key, value) else value for key, value in self.settings.items()}
+        return json.dumps([shared, {role: part.target for role, part in self.parts.items()}], sort_keys=True)
+
+    @classmethod
+    def from_json(cls, description: dict[str, Any]) -> "RunSpec":
+        """From a run folder's description."""
+        plan, described = description["plan"], description["parts"]
+        parts = {role: Part(part["target"], tuple(part["reads"])) for role, part in described.items()}
+        return cls(plan["settings"], parts, plan["seed"])
+
+
+def is_per_run(key: str, value: Any) -> bool:
+    if key == "entropy" and value == 0:
+        return False  # a run with no bonus skips its arithmetic
+    return isinstance(value, float) and not key.startswith(_FLOATS_THAT_SET_SHAPES)
+
+
+def section(flat: dict[str, Any], prefix: str) -> dict[str, Any]:
+    """The entries under `prefix.`, without it."""
+    start = f"{prefix}."
+    return {key.removeprefix(start): value for key, value in flat.items() if key.startswith(start)}
