@@ -1,0 +1,1 @@
+"""Run folders, identity, provenance, and the only code that knows MLflow."""

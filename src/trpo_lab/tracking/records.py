@@ -1,7 +1,14 @@
 """What the tracker holds, as plain data."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from itertools import groupby
 from typing import Any, Literal
+
+from trpo_lab.errors import UserError
+
+FORMAT = 1
+"""The version of run folders and sweep records."""
 
 Status = Literal["finished", "diverged", "failed", "unfinished"]
 
@@ -21,6 +28,15 @@ class PlannedRun:
     floor: float | None = None
     """The returns that the environment's preset normalises to 0 and to 1."""
     reference: float | None = None
+    overrides: dict[str, Any] = field(default_factory=dict)
+    """What the user or the study asked for, without the seed."""
+
+    @property
+    def name(self) -> str:
+        """A short label for its configuration."""
+        shown = (self.settings.keys() | {"recipe"}) - {"variant", "env"}
+        rest = [f"{key}={value}" for key, value in self.overrides.items() if key in shown]
+        return " ".join([self.settings["variant"], self.settings["env"], *rest])[:200]
 
 
 @dataclass
@@ -33,6 +49,28 @@ class SweepRecord:
     runs: list[PlannedRun] = field(default_factory=list)
     study: dict[str, Any] | None = None
     """The study as it was declared and overridden, with what its tuning chose."""
+
+    @classmethod
+    def new(cls, experiment: str, command: str) -> "SweepRecord":
+        """Ids sort by time."""
+        return cls(datetime.now(UTC).strftime("%Y%m%d-%H%M%S-%f"), experiment, command)
+
+    def to_json(self) -> dict[str, Any]:
+        """Neighbours that differ only in their seed are written as one entry."""
+        groups = [
+            {**shared, "seeds": [[run.seed, run.identity] for run in runs]}
+            for shared, runs in groupby(self.runs, _without_seed)
+        ]
+        return {**vars(self), "format": FORMAT, "runs": groups}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "SweepRecord":
+        check_format(data, "sweep record")
+        runs = []
+        for group in data["runs"]:
+            shared = {name: value for name, value in group.items() if name != "seeds"}
+            runs += [PlannedRun(identity, seed, **shared) for seed, identity in group["seeds"]]
+        return cls(data["id"], data["experiment"], data["command"], runs, data["study"])
 
 
 @dataclass(frozen=True)
@@ -50,3 +88,16 @@ class TrackedRun:
     """The last value of each metric."""
     floor: float | None
     reference: float | None
+    overrides: dict[str, Any] = field(default_factory=dict)
+    """Those of the first sweep that logged it."""
+
+
+def check_format(data: dict[str, Any], what: str) -> None:
+    if data["format"] > FORMAT:
+        raise UserError(
+            f"This {what} has format {data['format']}, from a later trpo-lab. Upgrade to open it."
+        )
+
+
+def _without_seed(run: PlannedRun) -> dict[str, Any]:
+    return {name: value for name, value in vars(run).items() if name not in ("identity", "seed")}

@@ -1,0 +1,130 @@
+"""A run's identity: a hash of what it reads, its seed, and the code that trains it."""
+
+import ast
+import functools
+import hashlib
+import json
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from importlib import metadata, util
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+from typing import Any
+
+from trpo_lab.errors import UserError
+from trpo_lab.spec.run import Part, Settings
+
+PACKAGE = Path(__file__).resolve().parents[1]
+_TRAINING_CODE = ("core/**/*.py", "envs/**/*.py", "spec/run.py")
+_NUMERIC_LIBRARIES = ("torch", "numpy", "gymnasium")
+_INSTALLED = {Path(sysconfig.get_path(name)).resolve() for name in ("purelib", "platlib")}
+
+
+@dataclass(frozen=True)
+class Sources:
+    """What trains a run besides this package and its numeric libraries."""
+
+    modules: tuple[str, ...] = ()
+    data_files: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, settings: Settings, parts: dict[str, Part], env_modules: Iterable[str]) -> "Sources":
+        modules = {*env_modules, *(part.target.partition(":")[0] for part in parts.values())}
+        named = [value for key, value in settings.items() if "." in key and isinstance(value, str)]
+        return cls(
+            tuple(sorted(name for name in modules if name.partition(".")[0] != "trpo_lab")),
+            tuple(sorted(value for value in named if len(value) < 256 and Path(value).is_file())),
+        )
+
+    def files(self) -> dict[str, Path]:
+        """The user's own files, by the name that they have in a fingerprint."""
+        return _follow(self.modules)[0] | {name: Path(name) for name in self.data_files}
+
+    def fingerprint(self) -> dict[str, str]:
+        """A hash or a version for each piece, so that a difference can be named."""
+        versions = {name: _version(name) for name in sorted({*_NUMERIC_LIBRARIES, *_follow(self.modules)[1]})}
+        own = {name: _hash(path.read_bytes()) for name, path in sorted(self.files().items())}
+        training = [
+            [path.relative_to(PACKAGE).as_posix(), _hash(path.read_bytes())] for path in training_files()
+        ]
+        return {"trpo_lab": hash_of(training), **versions, **own}
+
+
+def training_files() -> list[Path]:
+    return sorted(path for pattern in _TRAINING_CODE for path in PACKAGE.glob(pattern))
+
+
+def configuration_hash(settings: Settings, parts: dict[str, Part], code: dict[str, str]) -> str:
+    """Shared by the runs that differ only in their seed."""
+    return hash_of([settings, {role: part.target for role, part in parts.items()}, code])
+
+
+def identity(configuration: str, seed: int) -> str:
+    return hash_of([configuration, seed])
+
+
+def hash_of(data: Any) -> str:
+    return _hash(json.dumps(data, sort_keys=True).encode())
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:20]
+
+
+def _follow(roots: Iterable[str]) -> tuple[dict[str, Path], set[str]]:
+    """The source files that `roots` import, directly or not, and the installed packages where that ends."""
+    files, installed, pending, roots = {}, set(), list(roots), set(roots)
+    while pending:
+        name = pending.pop()
+        top = name.partition(".")[0]
+        if name in files or top == "trpo_lab" or (top in sys.stdlib_module_names and name not in roots):
+            continue
+        spec = _find(name)
+        if spec is None and name in roots:
+            raise UserError(f"The module '{name}' cannot be found. Put it in a folder given by --config-dir.")
+        if spec is None or not spec.has_location or spec.origin is None:
+            continue
+        path = Path(spec.origin).resolve()
+        if _INSTALLED & set(path.parents) or "site-packages" in path.parts:
+            installed.add(top)
+            if name in roots:
+                files[name] = path
+            continue
+        files[name] = path
+        pending += [name.rpartition(".")[0] or name, *_imports(path, spec.parent or "")]
+    return files, installed
+
+
+def _find(name: str) -> ModuleSpec | None:
+    """Without importing the module or its parents, which may import torch."""
+    parent, _, _ = name.rpartition(".")
+    if not parent:
+        return util.find_spec(name) if name != "__main__" else None
+    above = _find(parent)
+    locations = above and above.submodule_search_locations
+    return PathFinder.find_spec(name, list(locations)) if locations else None
+
+
+def _imports(path: Path, package: str) -> Iterator[str]:
+    if path.suffix != ".py":
+        return
+    try:
+        tree = ast.parse(path.read_bytes(), path)
+    except SyntaxError as error:
+        raise UserError(f"{path}, line {error.lineno}: {error.msg}") from None
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and (package or not node.level):
+            module = util.resolve_name("." * node.level + (node.module or ""), package)
+            yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
+
+
+@functools.cache
+def _version(package: str) -> str:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return " ".join(metadata.version(name) for name in metadata.packages_distributions().get(package, ()))

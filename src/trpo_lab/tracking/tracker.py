@@ -1,0 +1,169 @@
+"""Sends run folders to MLflow from a thread, so that a slow or absent store never holds training back."""
+
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from filelock import FileLock
+
+from trpo_lab.errors import SweepFailed, UserError
+from trpo_lab.tracking.records import PlannedRun, SweepRecord
+from trpo_lab.tracking.secrets import explain
+from trpo_lab.tracking.workspace import Workspace
+
+if TYPE_CHECKING:
+    from trpo_lab.tracking.writer import Writer
+
+# Each call to MLflow has a fixed cost, so a run that is still training is sent only now and then.
+_LIVE_SECONDS = 15.0
+_RETRY_SECONDS = 1.0
+_TURN_SECONDS = 5.0
+PATIENCE_SECONDS = 30.0
+"""How long a store may keep failing, once training is over, before the command gives up on it."""
+
+
+class Tracker:
+    def __init__(self, workspace: Workspace, experiment: str, say: Callable[[str], None]) -> None:
+        self._workspace, self._experiment, self._say = workspace, experiment, say
+        self._token = uuid.uuid4().hex
+        self._changed = threading.Condition()
+        self._due: dict[str, tuple[float, PlannedRun]] = {}
+        self._sweeps: dict[str, SweepRecord] = {}
+        self._to_summarise: list[PlannedRun] | None = None
+        self._is_busy, self._is_closed = True, False
+        self._writer: Writer | None = None
+        self._refusal: UserError | None = None
+        self._failure: tuple[float, str] | None = None
+        self._reported_deleted: set[str] = set()
+        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread.start()
+
+    def send(self, runs: Iterable[PlannedRun], live: bool = False) -> None:
+        """Note that these runs' folders have changed."""
+        due = time.monotonic() + (_LIVE_SECONDS if live else 0)
+        with self._changed:
+            for run in runs:
+                self._due[run.identity] = (min(due, self._due.get(run.identity, (due,))[0]), run)
+            if not live:
+                self._changed.notify_all()
+
+    def send_sweep(self, record: SweepRecord) -> None:
+        with self._changed:
+            self._sweeps[record.id] = replace(record, runs=list(record.runs))
+            self._changed.notify_all()
+
+    def check(self) -> None:
+        """Raise what the store has refused for good."""
+        if self._refusal:
+            raise self._refusal
+
+    def flush(self, runs: list[PlannedRun]) -> None:
+        """Return once the store holds these runs and their across-seed curves."""
+        started = time.monotonic()
+        with self._changed:
+            self.send(runs)
+            self._to_summarise = runs
+            while self._is_busy or self._to_summarise is not None:
+                self.check()
+                if self._failure and time.monotonic() - max(started, self._failure[0]) > PATIENCE_SECONDS:
+                    raise SweepFailed(
+                        f"MLflow cannot be written to: {self._failure[1]}\n"
+                        "Every result is safe in its run folder. Repeat the command, or run `trpo-lab sync`."
+                    )
+                self._changed.wait(0.5)
+
+    def close(self, seconds: float = 5.0) -> None:
+        """Stop sending, and leave no run RUNNING if the store answers in time."""
+        with self._changed:
+            self._is_closed = True
+            self._changed.notify_all()
+        self._thread.join(seconds)
+
+    def _work(self) -> None:
+        is_last = False
+        while not is_last:
+            is_last = self._is_closed
+            try:
+                self._take_turn(is_last)
+                self._failure = None
+            except UserError as error:
+                self._refusal = error
+                return
+            except Exception as error:  # whatever the network, the database or the disk can raise
+                self._note_failure(error)
+            with self._changed:
+                self._is_busy = self._failure is not None
+                self._changed.notify_all()
+                if self._failure:
+                    self._changed.wait_for(lambda: self._is_closed, _RETRY_SECONDS)
+                while not (self._failure or self._is_closed or self._has_work()):
+                    self._changed.wait(1.0)
+                self._is_busy = True
+
+    def _note_failure(self, error: Exception) -> None:
+        self._writer, reason = None, explain(error)
+        if not self._failure and not self._is_closed:
+            self._say(f"MLflow cannot be written to; training goes on, and it will be tried again. {reason}")
+        self._failure = (self._failure[0] if self._failure else time.monotonic(), reason)
+
+    def _has_work(self) -> bool:
+        return bool(self._sweeps or self._to_summarise is not None or self._ready())
+
+    def _ready(self) -> list[str]:
+        with self._changed:
+            now = time.monotonic()
+            return [identity for identity, (due, _) in self._due.items() if due <= now]
+
+    def _take_turn(self, is_last: bool) -> None:
+        """Sweeps in one folder write in turns, and each looks again after another's turn."""
+        from trpo_lab.tracking.store import Store
+        from trpo_lab.tracking.writer import Writer, end_abandoned_runs
+
+        store = Store(self._workspace, create=True)
+        self._workspace.output.mkdir(exist_ok=True)
+        last_writer = self._workspace.output / ".tracker"
+        with FileLock(self._workspace.output / ".tracker.lock"):
+            if is_last or self._writer is None:
+                end_abandoned_runs(store)
+            if is_last:
+                return
+            if self._writer is None or not last_writer.exists() or last_writer.read_text() != self._token:
+                last_writer.write_text(self._token)
+                self._writer = Writer(store, self._experiment)
+            self._send(self._writer)
+
+    def _send(self, writer: "Writer") -> None:
+        for record in list(self._sweeps.values()):
+            writer.send_sweep(record)
+            with self._changed:
+                if self._sweeps[record.id] is record:
+                    del self._sweeps[record.id]
+        ends = time.monotonic() + _TURN_SECONDS
+        for identity in self._ready():
+            if self._is_closed or time.monotonic() > ends:
+                return
+            with self._changed:
+                _, run = self._due.pop(identity)
+            try:
+                writer.send_run(run)
+            except Exception:
+                self.send([run])
+                raise
+            self._failure = None
+        with self._changed:
+            runs = None if self._sweeps or self._ready() else self._to_summarise
+        if runs is not None:
+            writer.summarise(runs)
+            self._report_deleted({run_id for run in runs if (run_id := writer.deleted(run.identity))})
+            self._to_summarise = None
+
+    def _report_deleted(self, run_ids: set[str]) -> None:
+        if new := sorted(run_ids - self._reported_deleted):
+            self._reported_deleted |= run_ids
+            self._say(
+                f"{len(new)} of these runs were deleted in MLflow, and reports leave them out. "
+                f"To bring them back, restore them in the UI (State: Deleted); the first is {new[0]}."
+            )

@@ -1,0 +1,42 @@
+"""Where things are kept under the working directory."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from trpo_lab.tracking.files import write_json
+from trpo_lab.tracking.records import SweepRecord
+from trpo_lab.tracking.run_folder import RunFolder
+
+
+class Workspace:
+    def __init__(self, root: Path | None = None) -> None:
+        self.root = (root or Path.cwd()).resolve()
+        self.output = self.root / "multirun"
+        self.database = self.root / "mlflow.db"
+        self.artifacts = self.output / "artifacts"
+
+    def remote_uri(self) -> str | None:
+        """The user's own tracking URI, if there is one."""
+        return os.environ.get("MLFLOW_TRACKING_URI") or None
+
+    def folder(self, identity: str) -> RunFolder:
+        return RunFolder(self.output / "runs" / identity)
+
+    def folders(self) -> list[RunFolder]:
+        return [RunFolder(path.parent) for path in sorted(self.output.glob("runs/*/run.json"))]
+
+    def sweep_path(self, sweep_id: str) -> Path:
+        return self.output / "sweeps" / f"{sweep_id}.json"
+
+    def save_sweep(self, record: SweepRecord) -> None:
+        write_json(self.sweep_path(record.id), record.to_json())
+
+    def sweeps(self) -> list[SweepRecord]:
+        """Oldest first."""
+        return [SweepRecord.from_json(_read(path)) for path in sorted(self.output.glob("sweeps/*.json"))]
+
+
+def _read(path: Path) -> Any:
+    return json.loads(path.read_bytes())

@@ -1,0 +1,186 @@
+"""Copies run folders into one MLflow experiment. Cut short anywhere and repeated, it sends no point twice."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from mlflow.entities import Metric, Param, RunTag
+
+from trpo_lab.tracking import store as tags
+from trpo_lab.tracking.identity import hash_of
+from trpo_lab.tracking.parents import Parents, parameters
+from trpo_lab.tracking.reader import status_of
+from trpo_lab.tracking.records import PlannedRun, SweepRecord
+from trpo_lab.tracking.run_folder import (
+    DESCRIPTION,
+    POLICY,
+    RESULT,
+    Points,
+    Record,
+    RunFolder,
+    repeatable_points,
+)
+from trpo_lab.tracking.store import Store, having
+
+
+@dataclass
+class _Remote:
+    """What the store holds of one run."""
+
+    run_id: str
+    configuration: str
+    parent: str | None
+    status: str
+    iterations_sent: int | None = None
+    """None until this writer has looked at the run."""
+    found: Points = field(default_factory=dict)
+    """The points that were there when it looked."""
+    final: float | None = None
+
+
+class Writer:
+    """It trusts its own view of the store: make a new one after an error, or after another has written."""
+
+    def __init__(self, store: Store, experiment: str) -> None:
+        self._store, self._client = store, store.client
+        found = store.experiment(experiment, create=True)
+        assert found is not None
+        self._experiment = found.experiment_id
+        self._parents = Parents(store, self._experiment)
+        self._runs: dict[str, _Remote] = {}
+        self._deleted: dict[str, str] = {}
+        for run in store.search([self._experiment], having(tags.KIND, "run"), deleted_too=True):
+            labels, status = run.data.tags, status_of(run)
+            if run.info.lifecycle_stage == "deleted":
+                self._deleted[labels[tags.IDENTITY]] = run.info.run_id
+            elif not self._is_done(labels[tags.IDENTITY]):
+                remote = _Remote(run.info.run_id, labels[tags.CONFIGURATION], labels.get(tags.PARENT), status)
+                remote.final = run.data.metrics.get("eval/return")
+                self._runs[labels[tags.IDENTITY]] = remote
+
+    def deleted(self, identity: str) -> str | None:
+        """The MLflow id of the run, if the user deleted it."""
+        return None if identity in self._runs else self._deleted.get(identity)
+
+    def send_run(self, planned: PlannedRun) -> None:
+        folder = self._store.workspace.folder(planned.identity)
+        if self._is_done(planned.identity) or self.deleted(planned.identity):
+            return
+        result = folder.result()  # before the records, which are complete once it exists
+        remote = self._runs.get(planned.identity)
+        records = folder.records((remote and remote.iterations_sent) or 0)
+        if not records and result.status == "unfinished":
+            return
+        if remote and remote.iterations_sent is None:
+            remote.found = self._store.points(remote.run_id)
+        if remote and _contradict(remote.found, records):
+            self._retire(remote)
+            remote, records = None, folder.records()
+        if remote is None:
+            remote = self._runs[planned.identity] = self._create(planned, folder)
+        elif remote.iterations_sent is None:
+            self._client.update_run(remote.run_id, "RUNNING")
+
+        params = (
+            []
+            if remote.iterations_sent
+            else [*parameters(planned.settings), Param("seed", str(planned.seed))]
+        )
+        outcome = [] if result.status == "unfinished" else [RunTag(tags.OUTCOME, result.status)]
+        self._client.log_batch(remote.run_id, _metrics(records, remote.found), params, outcome)
+        remote.iterations_sent = (remote.iterations_sent or 0) + len(records)
+        if result.status != "unfinished":
+            for name in (DESCRIPTION, RESULT, POLICY):
+                if (folder.path / name).exists():
+                    self._client.log_artifact(remote.run_id, str(folder.path / name))
+            ended = records[-1]["time"] if records else None
+            self._client.set_terminated(
+                remote.run_id, "FINISHED" if result.status == "finished" else "FAILED", ended
+            )
+            remote.status, remote.final, remote.found = result.status, result.final, {}
+            remote.iterations_sent = None
+
+    def send_sweep(self, record: SweepRecord) -> None:
+        run = self._store.sweep_run(self._experiment, record.id)
+        labels = {tags.KIND: "sweep", tags.SWEEP: record.id, "command": record.command[:5000]}
+        run = run or self._client.create_run(self._experiment, tags=labels, run_name=f"report {record.id}")
+        self._client.log_text(run.info.run_id, json.dumps(record.to_json()), tags.SWEEP_FILE)
+        self._client.set_terminated(run.info.run_id)
+
+    def summarise(self, planned: list[PlannedRun]) -> None:
+        """Bring the across-seed curves of these runs' configurations up to date."""
+        members = defaultdict(list)
+        for remote in self._runs.values():
+            members[remote.configuration].append(remote)
+        logged = {
+            self._runs[run.identity].configuration: run for run in planned if run.identity in self._runs
+        }
+        for configuration, example in logged.items():
+            children = members[configuration]
+            finals = {child.run_id: child.final for child in children if child.status == "finished"}
+            diverged = sum(child.status == "diverged" for child in children)
+            parent = self._parents.summarise(configuration, example, finals, diverged)
+            for child in children:
+                if child.parent != parent:
+                    self._client.set_tag(child.run_id, tags.PARENT, parent)
+                    child.parent = parent
+            self._parents.drop_superseded(configuration)
+
+    def _is_done(self, identity: str) -> bool:
+        return identity in self._runs and self._runs[identity].status in ("finished", "diverged")
+
+    def _create(self, planned: PlannedRun, folder: RunFolder) -> _Remote:
+        description = folder.description()
+        configuration = description["configuration"]
+        parent = self._parents.of(configuration, planned)
+        plan: dict[str, Any] = {
+            name: getattr(planned, name) for name in ("seed", "settings", "floor", "reference", "overrides")
+        }
+        labels = {
+            tags.KIND: "run",
+            tags.IDENTITY: planned.identity,
+            tags.CONFIGURATION: configuration,
+            tags.CODE: hash_of(description["code"]),
+            tags.PLAN: json.dumps(plan),
+            tags.PARENT: parent,
+        }
+        name = f"{planned.name} seed={planned.seed}"
+        run = self._client.create_run(self._experiment, description["started"], labels, name)
+        return _Remote(run.info.run_id, configuration, parent, "unfinished")
+
+    def _retire(self, remote: _Remote) -> None:
+        """The run began again on other hardware. Points cannot be removed, so the old attempt goes."""
+        self._client.set_terminated(remote.run_id, "KILLED")
+        self._client.set_tag(remote.run_id, tags.KIND, "superseded")
+        self._client.delete_run(remote.run_id)
+
+
+def end_abandoned_runs(store: Store) -> None:
+    """Mark as killed every RUNNING run of this working directory that no process is training."""
+    experiments = [experiment.experiment_id for experiment in store.experiments()]
+    for run in store.search(experiments, "attributes.status = 'RUNNING'"):
+        kind = run.data.tags.get(tags.KIND)
+        if kind == "run":
+            folder = store.workspace.folder(run.data.tags[tags.IDENTITY])
+            if (store.is_embedded or folder.path.exists()) and not folder.is_claimed():
+                store.client.set_terminated(run.info.run_id, "KILLED")
+        elif kind == "configuration":
+            store.client.set_terminated(run.info.run_id)
+        elif kind == "sweep" and store.workspace.sweep_path(run.data.tags[tags.SWEEP]).exists():
+            store.client.set_terminated(run.info.run_id, "KILLED")
+
+
+def _contradict(found: Points, records: list[Record]) -> bool:
+    return bool(found) and any(
+        found.get(at, value) != value for at, value in repeatable_points(records).items()
+    )
+
+
+def _metrics(records: list[Record], found: Points) -> list[Metric]:
+    return [
+        Metric(name, value, record["time"], record["step"])
+        for record in records
+        for name, value in record["metrics"].items()
+        if (record["step"], name) not in found
+    ]
