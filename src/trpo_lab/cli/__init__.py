@@ -1,0 +1,1 @@
+"""The commands. With the plugins, the only code that knows Hydra."""

@@ -1,0 +1,1 @@
+"""Plans a sweep, groups its runs into populations, and executes them."""

@@ -1,0 +1,3 @@
+# @package _global_
+env: {floor: -500, reference: -80}
+steps: 100000

@@ -1,0 +1,2 @@
+_target_: hydra_plugins.trpo_lab_sweeper.PopulationSweeper
+params: null

@@ -1,0 +1,13 @@
+# @package _global_
+# The method as it is first taught: one whole episode an iteration, its raw returns, nothing else.
+defaults:
+  - override /solver: projected
+  - override /constraint: l2
+  - override /schedule: linear
+
+advantage: returns
+optimizer: sgd
+lr: 0.001
+rollout: {envs: 1}
+normalize: {observations: false, rewards: false, advantages: false}
+stop: {patience: 200}

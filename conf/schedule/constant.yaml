@@ -1,0 +1,1 @@
+target: trpo_lab.core.schedules:constant

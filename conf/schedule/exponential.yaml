@@ -1,0 +1,2 @@
+target: trpo_lab.core.schedules:exponential
+final_fraction: 0.1

@@ -1,0 +1,7 @@
+# @package _global_
+variant:
+  target: trpo_lab.core.updates.clip:clip
+  reads: [constraint, lr, optimizer]
+  steps: 5
+  max_norm: 0.5
+lr: 0.003

@@ -1,0 +1,2 @@
+# The update is the solver's.
+reads: [solver]

@@ -1,0 +1,94 @@
+"""Each job's config as plain data. Hydra composes once for each set of group choices, not once a job."""
+
+import copy
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+from hydra.core.config_loader import ConfigLoader
+from hydra.core.override_parser.types import Quote, QuotedString
+from omegaconf import DictConfig, OmegaConf
+
+from trpo_lab.errors import UserError, nearest
+from trpo_lab.spec.resolve import DECLARATIONS, GROUPS, PART_GROUPS, Config, flatten, unknown_key
+
+_CHOSEN_ENV = "${hydra:runtime.choices.env}"
+
+
+class HydraComposer:
+    def __init__(self, loader: ConfigLoader, master: DictConfig, always: tuple[str, ...] = ()) -> None:
+        """`always` holds the overrides that only Hydra can apply: deletions and packages."""
+        self._loader, self._master, self._always = loader, master, always
+        self._compose = functools.cache(self._compose_groups)
+        self._options = functools.cache(loader.get_group_options)
+
+    def __call__(self, overrides: Mapping[str, Any]) -> Config:
+        groups = {key: value for key, value in overrides.items() if self.is_group(key, value)}
+        chosen = [
+            self._group_override(group, choice) for group, choice in groups.items() if choice is not None
+        ]
+        base = self._compose(tuple(sorted(chosen)))
+        values = {key: value for key, value in overrides.items() if key not in groups}
+        tree = copy.deepcopy(base.tree)
+        for key, value in flatten(values):
+            group, _, name = key.partition(".")
+            if group in PART_GROUPS and name not in base.defaults.get(group, ()):
+                self._check_some_option_has(group, key)
+            else:
+                _assign(tree, key, value)
+        if "${" in repr(tree):
+            tree = as_dict(OmegaConf.create(tree), resolve=True)
+        return Config(tree, base.choices, base.defaults)
+
+    def is_group(self, key: str, value: Any = None) -> bool:
+        return not isinstance(value, dict) and "." not in key and bool(key in GROUPS or self._options(key))
+
+    def _group_override(self, group: str, choice: Any) -> str:
+        if group != "env" and choice not in self._options(group):
+            raise unknown_choice(group, choice, self._options(group))
+        added = "" if group in GROUPS else "+"
+        return f"{added}{group}={QuotedString(str(choice), Quote.single).with_quotes()}"
+
+    def _compose_groups(self, overrides: tuple[str, ...]) -> Config:
+        composed = self._loader.load_sweep_config(self._master, [*overrides, *self._always])
+        return config_of(composed, composed.hydra.runtime.choices)
+
+    def _check_some_option_has(self, group: str, key: str) -> None:
+        """A setting of another variant, solver or schedule is left unread. One that none has is a mistake."""
+        configs = [self._compose((self._group_override(group, option),)) for option in self._options(group)]
+        known = [f"{group}.{name}" for config in configs for name in config.defaults[group]]
+        if key not in known:
+            raise unknown_key(key, known)
+
+
+def config_of(composed: DictConfig, choices: Mapping[str, Any]) -> Config:
+    tree = as_dict(
+        OmegaConf.masked_copy(composed, [str(key) for key in composed if key not in ("hydra", "study")])
+    )
+    if tree["env"]["id"] == _CHOSEN_ENV:
+        tree["env"]["id"] = choices["env"]
+    defaults = {
+        group: {name: value for name, value in tree[group].items() if name not in DECLARATIONS}
+        for group in PART_GROUPS
+        if group in tree
+    }
+    return Config(tree, {group: choices.get(group) for group in GROUPS}, defaults)
+
+
+def unknown_choice(group: str, choice: Any, options: list[str]) -> UserError:
+    return UserError(
+        f"There is no {group} '{choice}'. {nearest(str(choice), options)} Choices: {', '.join(options)}."
+    )
+
+
+def as_dict(config: DictConfig, resolve: bool = False) -> dict[str, Any]:
+    return {str(key): value for key, value in dict(OmegaConf.to_container(config, resolve=resolve)).items()}  # type: ignore[arg-type]
+
+
+def _assign(tree: dict[str, Any], key: str, value: Any) -> None:
+    *parents, name = key.split(".")
+    for parent in parents:
+        tree = tree.setdefault(parent, {})
+        if not isinstance(tree, dict):
+            raise unknown_key(key)
+    tree[name] = value

@@ -1,0 +1,106 @@
+"""What the Hydra plugins and the task function do."""
+
+import sys
+from collections.abc import Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra.core.config_loader import ConfigLoader
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.plugins.launcher import Launcher
+from omegaconf import DictConfig, OmegaConf
+
+from trpo_lab.cli import overrides
+from trpo_lab.cli.composer import HydraComposer, as_dict, config_of
+from trpo_lab.spec.resolve import execution_settings
+from trpo_lab.spec.schema import Execution
+from trpo_lab.sweep.planner import Composer
+from trpo_lab.sweep.session import Session
+from trpo_lab.tracking.records import PlannedRun, SweepRecord
+
+
+@dataclass
+class Command:
+    """Hydra passes nothing from the command line to a plugin, or back, so this does."""
+
+    text: str
+    records: list[SweepRecord] = field(default_factory=list)
+
+
+COMMAND: ContextVar[Command] = ContextVar("command")
+
+
+def sweep(
+    loader: ConfigLoader, master: DictConfig, arguments: Sequence[str], launcher: Launcher | None
+) -> None:
+    """The whole command. `launcher` is another plugin's, if the user chose one."""
+    grid = overrides.parse(arguments, loader)
+    study = master.hydra.runtime.choices.get("study")
+    with _session(HydraComposer(loader, master, grid.for_hydra), master, master.hydra, study) as session:
+        if study:
+            from trpo_lab.sweep.study import run_study
+
+            skipped = {"study", *Execution.model_fields}
+            asked = {key: values for key, values in grid.values.items() if key.split(".")[0] not in skipped}
+            asked |= {} if grid.seeds is None else {"seed": grid.seeds}
+            run_study(session, {**as_dict(master.study, resolve=True), "name": study}, asked)
+        else:
+            runs = [run for job in grid.jobs() for run in session.plan(job, grid.seeds)]
+            if launcher and not session.dry_run:
+                _launch_elsewhere(launcher, loader, arguments)
+            _train(session, runs)
+        session.conclude(Path(master.hydra.sweep.dir))
+
+
+def launch(loader: ConfigLoader, master: DictConfig, jobs: Sequence[Sequence[str]]) -> list[float]:
+    """One batch of another sweeper's jobs, trained together. Returns each job's score."""
+    grids = [overrides.parse(job, loader) for job in jobs]
+    with _session(HydraComposer(loader, master, grids[0].for_hydra), master, master.hydra) as session:
+        planned = [session.plan(next(grid.jobs()), grid.seeds) for grid in grids]
+        _train(session, [run for runs in planned for run in runs])
+        session.conclude(Path(master.hydra.sweep.dir))
+        return [session.score(runs) for runs in planned]
+
+
+def task(composed: DictConfig) -> float:
+    """One job, for launchers that call a task function."""
+    hydra = HydraConfig.get()
+    config = config_of(OmegaConf.create(as_dict(composed, resolve=True)), hydra.runtime.choices)
+    asked = next(overrides.parse(list(hydra.overrides.task), None).jobs())
+    with _session(lambda _: config, composed, hydra) as session:
+        runs = session.plan(asked)
+        _train(session, runs)
+        session.conclude(Path(hydra.runtime.output_dir))
+        return session.score(runs)
+
+
+def _session(compose: Composer, config: DictConfig, hydra: Any, experiment: str | None = None) -> Session:
+    execution = execution_settings(
+        as_dict(OmegaConf.masked_copy(config, list(Execution.model_fields)), resolve=True)
+    )
+    execution.experiment = execution.experiment or experiment
+    # A user's code sits beside their YAML, or in the working directory.
+    sources = [source for source in hydra.runtime.config_sources if source.schema == "file"]
+    folders = [*(source.path for source in sources if source.provider != "main"), str(Path.cwd())]
+    sys.path += [folder for folder in folders if folder not in sys.path]
+    command = COMMAND.get(Command(" ".join(["trpo-lab run", *hydra.overrides.task])))
+    session = Session(compose, execution, command.text, folders)
+    command.records.append(session.record)
+    return session
+
+
+def _train(session: Session, runs: list[PlannedRun]) -> None:
+    (session.preview if session.dry_run else session.train)(runs)
+
+
+def _launch_elsewhere(launcher: Launcher, loader: ConfigLoader, arguments: Sequence[str]) -> None:
+    """Each job trains in the launcher's process. The caller then finds them done, and reports on them all."""
+    parsed = OverridesParser.create(config_loader=loader).parse_overrides(
+        [*arguments, "report=false", "workers=1"]
+    )
+    (jobs,) = BasicSweeper.split_arguments(parsed, None)
+    launcher.launch(jobs, initial_job_idx=0)

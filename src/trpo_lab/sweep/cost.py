@@ -1,0 +1,82 @@
+"""Rough time and memory for one run. They size and balance populations, and never affect a result."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+from trpo_lab.envs.catalog import EnvInfo
+from trpo_lab.errors import UserError
+from trpo_lab.spec.limits import EPISODES_AT_ONCE, MAX_BATCH
+from trpo_lab.spec.run import Settings
+from trpo_lab.sweep.machine import memory_limit
+
+WORKER_BYTES = 400e6
+"""A worker with torch imported and nothing to do."""
+
+_SECONDS_PER_MULTIPLY_ADD = 4e-11
+_SECONDS_PER_STEP = {"tensor": 1e-6, "mujoco": 5e-5, "other": 2.5e-5}
+_COPIES_IN_A_POPULATION = {"tensor": 512, "mujoco": 64, "other": 64}
+_BYTES_PER_COPY = {"tensor": 1e3, "mujoco": 1e6, "other": 1e6}
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    batch: int
+    run_bytes: float
+    """Held for each run of a population."""
+    working_bytes: float
+    """Held once, for the activations of the block that is being updated."""
+    best_population: int
+    """Past this size a population is no faster, and only risks more work."""
+
+
+def estimate(settings: Settings, env: EnvInfo) -> Cost:
+    shape, copies = env.shape, settings["rollout.envs"]
+    kind = "tensor" if env.tensor else "mujoco" if "mujoco" in env.modules else "other"
+    outputs = sum(shape.choices) if shape.choices else shape.action_size
+    policy = [shape.observation_size, *settings["policy.hidden"], outputs]
+    critic = [shape.observation_size, *settings["critic.hidden"], 1] if "critic.hidden" in settings else []
+    batch = copies * (settings.get("rollout.steps") or shape.max_steps or 0)
+    epochs = settings.get("critic.epochs", 0)
+
+    multiply_adds = _weights(policy) * _policy_passes(settings) + _weights(critic) * (1 + 3 * epochs)
+    per_step = _SECONDS_PER_STEP[kind] + _SECONDS_PER_MULTIPLY_ADD * multiply_adds
+    padding = 1 if "rollout.steps" in settings else 3
+    orders = 4 * max(epochs, settings.get("variant.epochs", 0))
+    floats = batch * (14 * shape.observation_size + 10 * outputs + orders + 40) + 16 * (
+        _weights(policy) + _weights(critic)
+    )
+    held_copies = copies + min(settings["eval.episodes"], EPISODES_AT_ONCE)
+    return Cost(
+        seconds=max(settings["steps"], batch) * per_step * padding,
+        batch=batch,
+        run_bytes=4 * floats + held_copies * _BYTES_PER_COPY[kind],
+        working_bytes=4 * 6 * max(batch * max(sum(policy), sum(critic)), 2**20),
+        best_population=max(1, min(128, _COPIES_IN_A_POPULATION[kind] // copies)),
+    )
+
+
+def check_fits(cost: Cost, settings: Settings) -> None:
+    if cost.batch > MAX_BATCH:
+        raise UserError(
+            f"An iteration of {cost.batch:,} steps is past the limit of {MAX_BATCH:,}. "
+            "Lower rollout.envs or rollout.steps."
+        )
+    needed, limit = WORKER_BYTES + cost.run_bytes + cost.working_bytes, memory_limit()
+    if needed > limit:
+        raise UserError(
+            f"One run needs about {needed / 1e9:,.1f} GB, and this machine allows {limit / 1e9:,.1f} GB. "
+            f"Narrow policy.hidden or critic.hidden, or lower the {cost.batch:,} steps an iteration "
+            "(rollout.envs × rollout.steps)."
+        )
+
+
+def _weights(widths: list[int]) -> int:
+    return sum((inputs + 1) * outputs for inputs, outputs in pairwise(widths))
+
+
+def _policy_passes(settings: Settings) -> float:
+    """In forward passes; a backward pass is worth two."""
+    fisher = 4 * settings.get("solver.cg_steps", 0) * settings.get("solver.fisher_fraction", 0)
+    steps = [settings.get(key) for key in ("solver.steps", "variant.steps", "variant.epochs")]
+    return 6 + fisher + 3.5 * sum(count for count in steps if isinstance(count, int))

@@ -1,0 +1,71 @@
+"""What passes between the driver and a worker: plain data, so that a worker needs no disk and no tracker."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from trpo_lab.spec.run import RunSpec
+from trpo_lab.tracking.identity import Sources
+from trpo_lab.tracking.records import Status
+from trpo_lab.tracking.run_folder import Record
+
+
+@dataclass(frozen=True)
+class Job:
+    """One population."""
+
+    id: int
+    specs: dict[str, RunSpec]
+    """By identity."""
+    checkpoints: dict[str, bytes]
+    sources: Sources
+    code: dict[str, str]
+    code_folders: list[str]
+    checkpoint_seconds: float
+    device: str = "cpu"
+
+
+@dataclass
+class News:
+    """What one run has done since the last message."""
+
+    records: list[Record] = field(default_factory=list)
+    checkpoint: tuple[int, bytes] | None = None
+    """The iterations that it covers, and its content."""
+    status: Status | None = None
+    policy: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Progressed:
+    job: int
+    news: dict[str, News]
+    hardware: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Ended:
+    job: int
+    error: str | None = None
+    may_be_one_run: bool = False
+    """The error was raised in training, where one run can bring down its population."""
+    may_resume: bool = False
+    """The job lost its machine, through no fault of its own."""
+
+
+Message = Progressed | Ended
+
+
+class Executor(Protocol):
+    workers: int
+    worker_bytes: float
+
+    def room(self) -> int:
+        """How many more jobs it would start now."""
+
+    def submit(self, jobs: list[Job]) -> None: ...
+
+    def poll(self, seconds: float) -> list[Message]:
+        """Each job's messages come in order, and `Ended` is its last."""
+
+    def close(self) -> None:
+        """Stop all that is still running."""

@@ -1,0 +1,99 @@
+"""Trains a run again from its record, and compares every point."""
+
+import json
+import platform
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from trpo_lab.envs.catalog import describe
+from trpo_lab.errors import SweepFailed, UserError
+from trpo_lab.spec.run import RunSpec
+from trpo_lab.sweep.local import LocalExecutor
+from trpo_lab.sweep.messages import Ended, Job
+from trpo_lab.tracking.identity import Sources
+from trpo_lab.tracking.provenance import packages
+from trpo_lab.tracking.run_folder import POLICY, RESULT, Points, Record, digest, repeatable_points
+from trpo_lab.tracking.stored_run import description_of, find_run, use_code_folders
+
+
+@dataclass(frozen=True)
+class Comparison:
+    identical: bool
+    text: str
+
+
+@dataclass
+class Retrained:
+    records: list[Record] = field(default_factory=list)
+    policy: bytes | None = None
+    hardware: dict[str, str] = field(default_factory=dict)
+    code: dict[str, str] = field(default_factory=dict)
+
+
+def reproduce(name: str, config_dir: Path | None = None) -> Comparison:
+    run = find_run(name)
+    description, result = description_of(run), json.loads(run.file(RESULT) or "{}")
+    if result.get("status") not in ("finished", "diverged"):
+        raise UserError(f"The run {name} did not end, so there is nothing whole to compare with.")
+    again = retrain(
+        RunSpec.from_json(description), use_code_folders(description, config_dir), description["device"]
+    )
+    recorded, repeated = run.points(), repeatable_points(again.records)
+    difference = _first_difference(recorded, repeated)
+    if difference is None and run.file(POLICY) != again.policy:
+        difference = "Every point is identical, but the final policy differs."
+    if difference is None:
+        counts = f"{len(again.records)} iterations, {len(repeated)} points"
+        return Comparison(True, f"Identical: {counts} and the final policy (digest {digest(repeated)}).")
+    provenance = description["provenance"]
+    causes = [
+        *_changes("code", description["code"], again.code),
+        *_changes("version", {"python": provenance["python"]}, {"python": platform.python_version()}),
+        *_changes("version", provenance["packages"], packages()),
+        *_changes("hardware", result["hardware"], again.hardware),
+    ]
+    if description["code"] != again.code:
+        causes += [
+            f"It was trained at commit {each['commit']} of {each['repository']}"
+            + (", with the uncommitted changes that its run.json holds." if each["uncommitted"] else ".")
+            for each in provenance["git"]
+        ]
+    nothing = "Code, versions and hardware match: the record was altered, or the environment does not repeat."
+    return Comparison(False, "\n".join([difference, *(causes or [nothing])]))
+
+
+def retrain(spec: RunSpec, code_folders: list[str], device: str = "cpu") -> Retrained:
+    """With the code that is here now. Nothing is stored."""
+    sources = Sources.of(spec.settings, spec.parts, describe(spec.settings["env"], spec.env_kwargs).modules)
+    again = Retrained(code=sources.fingerprint())
+    with closing(LocalExecutor(1, 1)) as executor:
+        executor.submit([Job(0, {"run": spec}, {}, sources, again.code, code_folders, float("inf"), device)])
+        while True:
+            for message in executor.poll(1.0):
+                if isinstance(message, Ended):
+                    if message.error:
+                        raise SweepFailed(f"Training it again failed. {message.error}")
+                    return again
+                again.hardware = message.hardware
+                for news in message.news.values():
+                    again.records += news.records
+                    again.policy = news.policy
+
+
+def _first_difference(recorded: Points, repeated: Points) -> str | None:
+    differing = [at for at in recorded.keys() | repeated.keys() if recorded.get(at) != repeated.get(at)]
+    if not differing:
+        return None
+    step, metric = at = min(differing)
+    before, now = recorded.get(at, "absent"), repeated.get(at, "absent")
+    return f"Different, first at step {step}: {metric} was {before} and is now {now}."
+
+
+def _changes(kind: str, before: dict[str, Any], now: dict[str, Any]) -> list[str]:
+    return [
+        f"  {kind}: {name} was {before.get(name, 'absent')} and is now {now.get(name, 'absent')}"
+        for name in sorted(before.keys() | now.keys())
+        if before.get(name) != now.get(name)
+    ]

@@ -1,0 +1,135 @@
+"""A job as any executor runs it: train one population, and tell of it in messages."""
+
+import functools
+import json
+import pkgutil
+import platform
+import sys
+import time
+import traceback
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+
+import safetensors.torch
+import threadpoolctl
+import torch
+
+from trpo_lab.core.training import Snapshot, Training
+from trpo_lab.errors import UserError
+from trpo_lab.sweep.messages import Ended, Job, Message, News, Progressed
+from trpo_lab.tracking.identity import PACKAGE, hash_of, training_files
+from trpo_lab.tracking.run_folder import Record
+
+_NEWS_SECONDS = 0.25
+_MOST_TIME_ON_CHECKPOINTS = 0.01
+_COUNTERS = "counters.json"
+_verified: set[str] = set()
+
+
+def work(job: Job) -> Iterator[Message]:
+    try:
+        _prepare(job)
+    except Exception as error:
+        yield Ended(job.id, str(error) if isinstance(error, UserError) else traceback.format_exc())
+        return
+    try:
+        cohorts: dict[int, dict[str, Snapshot | None]] = defaultdict(dict)
+        for identity in job.specs:
+            snapshot = _load(job.checkpoints[identity], job.device) if identity in job.checkpoints else None
+            cohorts[snapshot.counters["progress"]["iteration"] if snapshot else 0][identity] = snapshot
+        for first_iteration, cohort in cohorts.items():
+            yield from _train(job, cohort, first_iteration)
+    except Exception:
+        yield Ended(job.id, traceback.format_exc(), may_be_one_run=True)
+    else:
+        yield Ended(job.id)
+
+
+@functools.cache
+def hardware(device: str) -> dict[str, str]:
+    """All that is known to change a run's bits besides its code."""
+    cpu = platform.processor()
+    with suppress(OSError, StopIteration):
+        lines = Path("/proc/cpuinfo").read_text().splitlines()
+        cpu = next(line for line in lines if line.startswith("model name")).partition(":")[2].strip()
+    blas = [pool for pool in threadpoolctl.threadpool_info() if "numpy" in pool["filepath"]]
+    described = {
+        "cpu": cpu,
+        "system": " ".join([platform.system(), platform.machine(), *platform.libc_ver()]).strip(),
+        "torch_kernels": torch.backends.cpu.get_cpu_capability(),
+        "blas_kernels": " ".join(f"{pool['internal_api']} {pool.get('architecture')}" for pool in blas),
+    }
+    return described | ({"gpu": torch.cuda.get_device_name()} if device == "cuda" else {})
+
+
+def _prepare(job: Job) -> None:
+    sys.path += [folder for folder in job.code_folders if folder not in sys.path]
+    if hash_of(job.code) not in _verified:
+        _import_training_code(job)
+        # Checked after the imports: from here on, an edit on disk cannot reach this process.
+        found = job.sources.fingerprint()
+        if changed := [name for name in found | job.code if found.get(name) != job.code.get(name)]:
+            raise UserError(
+                f"The code here is not the code that the sweep was planned with ({', '.join(changed)}). "
+                "If it was edited since, repeat the command."
+            )
+        _verified.add(hash_of(job.code))
+    # More threads would change the order of sums, and with it the bits.
+    torch.set_num_threads(1)
+    threadpoolctl.threadpool_limits(1)
+
+
+def _import_training_code(job: Job) -> None:
+    for path in training_files():
+        with suppress(ImportError):  # an extra that is not installed
+            import_module(
+                ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
+            )
+    for module in job.sources.modules:
+        import_module(module)
+    for part in next(iter(job.specs.values())).parts.values():
+        pkgutil.resolve_name(part.target)
+
+
+def _train(job: Job, cohort: dict[str, Snapshot | None], first_iteration: int) -> Iterator[Progressed]:
+    identities = list(cohort)
+    training = Training([job.specs[name] for name in cohort], [each for each in cohort.values() if each])
+    news: dict[str, News] = defaultdict(News)
+    next_news, next_checkpoint = 0.0, time.monotonic() + job.checkpoint_seconds
+    for number, iterations in enumerate(training, first_iteration):
+        now = int(time.time() * 1000)
+        for iteration in iterations:
+            run = news[identities[iteration.run]]
+            run.records.append(
+                Record(iteration=number, step=iteration.step, time=now, metrics=iteration.metrics)
+            )
+            run.status = iteration.status
+            run.policy = safetensors.torch.save(iteration.policy) if iteration.policy else None
+        if (started := time.monotonic()) >= next_checkpoint:
+            for place, snapshot in training.snapshots().items():
+                news[identities[place]].checkpoint = (number + 1, _dump(snapshot, job.device))
+            pause = (time.monotonic() - started) / _MOST_TIME_ON_CHECKPOINTS if job.checkpoint_seconds else 0
+            next_checkpoint, next_news = started + max(job.checkpoint_seconds, pause), 0.0
+        if time.monotonic() >= next_news:
+            yield Progressed(job.id, dict(news), hardware(job.device))
+            news, next_news = defaultdict(News), time.monotonic() + _NEWS_SECONDS
+    yield Progressed(job.id, dict(news), hardware(job.device))
+
+
+def _dump(snapshot: Snapshot, device: str) -> bytes:
+    counters = bytearray(json.dumps([snapshot.counters, hardware(device)]).encode())
+    return safetensors.torch.save(
+        {**snapshot.tensors, _COUNTERS: torch.frombuffer(counters, dtype=torch.uint8)}
+    )
+
+
+def _load(content: bytes, device: str) -> Snapshot | None:
+    """None if it was made on other hardware: a run that is half of each could be repeated on neither."""
+    tensors = safetensors.torch.load(content)
+    counters, made_on = json.loads(tensors.pop(_COUNTERS).numpy().tobytes())
+    if made_on != hardware(device):
+        return None
+    return Snapshot({name: tensor.to(device) for name, tensor in tensors.items()}, counters)
