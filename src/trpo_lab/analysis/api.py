@@ -83,8 +83,9 @@ def compare(
     if score not in ("final", "mean"):
         raise UserError(f"score is 'final' or 'mean', not '{score}'.")
     check_margin(margin)
-    runs = runs_of_rows(table_rows(Sheet.of_frame(frame, "The frame"), default_arm="unnamed"))
-    notes = finish_runs(runs)
+    sheet = Sheet.of_frame(frame, "The frame")
+    runs = runs_of_rows(table_rows(sheet, default_arm="unnamed"))
+    notes = sheet.notes + finish_runs(runs)
     if paired is None:
         paired = all(run.identity for run in runs)
     results = Results(runs, paired, normalize)

@@ -9,6 +9,10 @@ from trpo_lab.analysis.intervals import MIN_SEEDS, Contrast, Interval, Sample, c
 from trpo_lab.analysis.verdicts import TOO_FEW_SEEDS, Outcome, Verdict, verdict_on
 from trpo_lab.analysis.wording import in_sentence, number
 
+UNSEEN_RISK = 0.05
+FEWEST_RUNS = 5
+"""Fewer runs often all land on one hump of returns that have two, which hides a gap or fakes one."""
+
 Pairs = Mapping[tuple[float, float], Contrast]
 
 
@@ -30,40 +34,61 @@ def judge_flatness(
         )
         return replace(verdict, margin=margin)
 
+    runs = min(sum(map(len, sample.values())) for sample in samples.values())
+    spread = _spread(samples)
+    # Shared seeds often succeed and fail together. Their differences then show no spread at all, though the
+    # next seed may well fail at one setting only, so an upper bound never reaches less far than this.
+    least_reach = _unseen_share(runs) * spread
     alone, together = (
         {key: float(critical_value(pair.freedom, comparisons)) * pair.error for key, pair in pairs.items()}
         for comparisons in (1, len(pairs))
     )
-    low = max(0.0, *(sizes[key] - together[key] for key in pairs))
-    high = max(sizes[key] + alone[key] for key in pairs)
-    outcome: Outcome
-    if high < margin:
-        outcome, reading, needed = "supported", "so every pair is within", None
-    elif low > margin:
-        outcome, reading, needed = "refuted", "so at least one pair is beyond", None
+    upper, upper_together = (
+        {key: sizes[key] + max(reach[key], least_reach) for key in pairs} for reach in (alone, together)
+    )
+    by_luck = spread if runs < FEWEST_RUNS else 0
+    low, high = max(0.0, *(sizes[key] - max(together[key], by_luck) for key in pairs)), max(upper.values())
+    interval, limit = Interval(gap, low, high), f"the margin of {number(margin)}"
+    outcome: Outcome = "inconclusive"
+    needed = None
+    if low > margin:
+        outcome, reading = "refuted", f"so at least one pair is beyond {limit}"
+    elif high >= margin:
+        reading = f"which could be either side of {limit}"
+        needed = _seeds_needed(pairs, margin)
+        if needed and gap < margin < gap + spread:
+            runs_needed = math.log(UNSEEN_RISK) / math.log(1 - (margin - gap) / spread)
+            needed = max(needed, math.ceil(runs_needed / len(samples[points[0]])))
+    elif runs < FEWEST_RUNS:
+        reading = f"which is within {limit}, but to show that takes {FEWEST_RUNS} runs a setting"
     else:
-        outcome, reading, needed = (
-            "inconclusive",
-            "which could be either side of",
-            _seeds_needed(pairs, margin),
-        )
-    interval = Interval(gap, low, high)
-    sentence = f"{subject} is {in_sentence(interval)}, {reading} the margin of {number(margin)}"
+        outcome, reading = "supported", f"so every pair is within {limit}"
+    verdict = verdict_on(interval, outcome, f"{subject} is {in_sentence(interval)}, {reading}", needed)
+
     # The widest range is picked from many, so short of the whole grid it needs simultaneous bounds.
-    bounds = {key: sizes[key] + (alone if outcome == "supported" else together)[key] for key in pairs}
+    shown = _widest(points, upper if outcome == "supported" else upper_together, margin)
     widths = {
-        "decades_shown": _widest(points, bounds, margin),
+        "decades_shown": shown if runs >= FEWEST_RUNS else None,
         "decades_seen": _widest(points, sizes, margin),
     }
-    verdict = replace(verdict_on(interval, outcome, sentence, needed), margin=margin, details=widths)
-
-    runs = min(sum(map(len, sample.values())) for sample in samples.values())
-    if outcome == "supported" and (unseen := 1 - 0.05 ** (1 / runs)) > margin:
-        return verdict.noting(
-            f"With {runs} runs a setting, a failure that strikes up to {unseen:.0%} of runs could have gone "
-            "unseen, and the interval does not allow for one."
+    if outcome == "supported" and _unseen_share(runs) > margin:
+        verdict = verdict.noting(
+            f"With {runs} runs a setting, a failure that strikes up to {_unseen_share(runs):.0%} of runs "
+            "could have gone unseen. The interval allows for none worse than the worst run seen."
         )
-    return verdict
+    return replace(verdict, margin=margin, details=widths)
+
+
+def _unseen_share(runs: int) -> float:
+    """An outcome as common as this is absent from that many runs one time in twenty."""
+    return 1 - UNSEEN_RISK ** (1 / runs)
+
+
+def _spread(samples: Mapping[float, Sample]) -> float:
+    """The largest distance between two runs of one setting on one environment."""
+    return max(
+        max(runs.values()) - min(runs.values()) for sample in samples.values() for runs in sample.values()
+    )
 
 
 def _seeds_needed(pairs: Pairs, margin: float) -> int | None:

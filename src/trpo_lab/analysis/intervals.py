@@ -1,6 +1,7 @@
 """The one interval that every verdict rests on: Student's t for a weighted sum of means."""
 
 import math
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -52,11 +53,13 @@ class Contrast:
         """Seeds at which the interval clears a line `distance` from the estimate four times in five."""
         if self.seeds < MIN_SEEDS:
             return None
-        seeds = np.arange(self.seeds + 1, MAX_SEEDS_ADVISED + 1)
-        freedom = self.freedom * (seeds - 1) / (self.seeds - 1)
-        error = self.error * np.sqrt(self.seeds / seeds)
-        enough = (critical_value(freedom, comparisons) + ndtri(POWER)) * error < distance
-        return int(seeds[enough][0]) if enough.any() else None
+
+        def is_enough(seeds: int) -> bool:
+            critical = critical_value(self.freedom * (seeds - 1) / (self.seeds - 1), comparisons)
+            return bool((critical + ndtri(POWER)) * self.error * math.sqrt(self.seeds / seeds) < distance)
+
+        seeds = bisect_left(range(MAX_SEEDS_ADVISED), True, lo=self.seeds + 1, key=is_enough)
+        return seeds if self.seeds < seeds < MAX_SEEDS_ADVISED else None
 
 
 def contrast(terms: Sequence[tuple[float, Sample]], paired: bool) -> Contrast:

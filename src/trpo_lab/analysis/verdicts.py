@@ -51,7 +51,7 @@ def verdict_on(
     if outcome != "inconclusive":
         seeds_needed = None
     elif seeds_needed:
-        sentence += f"; about {seeds_needed:,} seeds an arm would settle it"
+        sentence += f"; if the estimate holds, about {seeds_needed:,} seeds an arm would settle it"
     return Verdict(
         interval.estimate,
         interval.low,

@@ -16,7 +16,7 @@ def number(value: float | None) -> str:
     size = abs(value)
     if size < 1e-12:
         return "0"
-    if size < 0.001 or size >= 1e12:
+    if size < 0.01 or size >= 1e12:
         return f"{value:.2g}"
     return f"{value:.3f}" if size < 10 else f"{value:.2f}"
 

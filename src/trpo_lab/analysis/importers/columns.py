@@ -1,7 +1,10 @@
 """What a table's columns mean, by their names."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
+
+from trpo_lab.analysis.wording import listed
 
 NAMES = {
     "arm": ["arm", "algorithm", "algo", "method", "agent"],
@@ -18,6 +21,20 @@ COUNTERS = {"episode", "episodes", "iteration", "epoch", "update", "frame", "fra
 
 def plain(name: object) -> str:
     return re.sub(r"[\s_-]+", "_", str(name).strip().casefold())
+
+
+def spelling_key(name: str) -> str:
+    """Equal for names that differ only in letter case, spacing, a full stop or their Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")
+
+
+def unify(names: Iterable[str], notes: list[str]) -> dict[str, str]:
+    """Map each name to its first spelling, and note those that were spelled in several ways."""
+    spellings: dict[str, list[str]] = {}
+    for name in dict.fromkeys(names):
+        spellings.setdefault(spelling_key(name), []).append(name)
+    notes += [f"{listed(same)} are taken to be one name." for same in spellings.values() if len(same) > 1]
+    return {name: same[0] for same in spellings.values() for name in same}
 
 
 def roles(header: Iterable[object]) -> dict[str, int]:

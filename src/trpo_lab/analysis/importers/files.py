@@ -19,13 +19,14 @@ NOT_RESULTS = ("license", "licence", "readme")
 
 
 def read_results(paths: Sequence[Path], decimal: Decimal | None = None, normalize: bool = True) -> Results:
-    runs, logs = [], dict[Path, list[Sheet]]()
+    runs, notes, logs = [], [], dict[Path, list[Sheet]]()
     for path in _files(paths):
         sheet = read_sheet(path, lambda header: sb3.is_log(header) or is_tidy(header))
         if sb3.is_log(sheet.header):
             logs.setdefault(path.resolve().parent, []).append(sheet)
         else:
             runs += runs_of_rows(table_rows(sheet, one_line(path.stem), decimal))
+            notes += sheet.notes
             refuse_too_many(len(runs), "run", MAX_RUNS)
     if logs:
         rows = {folder: sb3.folder_rows(sheets, decimal) for folder, sheets in logs.items()}
@@ -34,7 +35,7 @@ def read_results(paths: Sequence[Path], decimal: Decimal | None = None, normaliz
             runs += runs_of_rows(
                 table.assign(arm=arms[folder], seed=str(Path(logs[folder][0].source).parent))
             )
-    notes = finish_runs(runs)
+    notes += finish_runs(runs)
     return Results(runs, paired=False, normalize=normalize, notes=notes, method=[sb3.METHOD] if logs else [])
 
 

@@ -12,8 +12,8 @@ from trpo_lab.errors import UserError
 
 Decimal = Literal["point", "comma"]
 
-_EMPTY = ["", "na", "n/a", "#n/a", "<na>", "null", "none", "-", "–", "—"]
-_NOT_FINITE = r"[-+]?(nan|inf|infinity)"
+EMPTY = ["", "na", "n/a", "#n/a", "<na>", "null", "none", "-", "–", "—"]
+NOT_FINITE = r"[-+]?(nan|inf|infinity)"
 _MARKS: dict[Decimal, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
 
 
@@ -34,14 +34,14 @@ def read_numbers(sheet: Sheet, columns: Sequence[int], decimal: Decimal | None) 
             text = cells.astype("str").fillna("").str.strip().str.lower().str.replace("−", "-")
             texts[column] = text.str.replace("['’\u00a0\u202f]", " ", regex=True).str.strip()
     written = {
-        column: text[~text.isin(_EMPTY) & ~text.str.fullmatch(_NOT_FINITE)] for column, text in texts.items()
+        column: text[~text.isin(EMPTY) & ~text.str.fullmatch(NOT_FINITE)] for column, text in texts.items()
     }
     decimal = decimal or _decimal_of(sheet, written)
     mark, group = _MARKS[decimal]
     for column, text in written.items():
         if not (valid := text.str.fullmatch(_pattern(decimal))).all():
             raise _refusal(sheet, column, valid.idxmin(), f"is not a number with a decimal {decimal}.")
-        values = pd.Series(np.where(texts[column].isin(_EMPTY), np.nan, np.inf), texts[column].index)
+        values = pd.Series(np.where(texts[column].isin(EMPTY), np.nan, np.inf), texts[column].index)
         values[text.index] = (
             text.str.replace(f"[{group} ]", "", regex=True).str.replace(mark, ".").astype(float)
         )

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from trpo_lab.analysis.curves import Curve
+from trpo_lab.analysis.importers.columns import unify
 from trpo_lab.analysis.presets import preset_scales
 from trpo_lab.analysis.results import Run
-from trpo_lab.analysis.wording import counted, listed
+from trpo_lab.analysis.wording import counted
 from trpo_lab.errors import UserError
 from trpo_lab.spec.limits import MAX_RUNS
 
@@ -59,18 +60,13 @@ def _run(row: dict, series: dict[str, np.ndarray]) -> Run:
 
 
 def finish_runs(runs: list[Run]) -> list[str]:
-    """Unify names that differ in letter case and look up presets. Returns warnings for the reader."""
-    notes = []
+    """Unify the spellings of names across files and look up presets. Returns warnings for the reader."""
+    notes: list[str] = []
     for role, noun, limit in (("arm", "arm", MAX_ARMS), ("env", "environment", MAX_ENVIRONMENTS)):
-        spellings: dict[str, dict[str, None]] = {}
+        names = unify((getattr(run, role) for run in runs), notes)
+        refuse_too_many(len(names), noun, limit)
         for run in runs:
-            known = spellings.setdefault(getattr(run, role).casefold(), {})
-            known[getattr(run, role)] = None
-            setattr(run, role, next(iter(known)))
-        refuse_too_many(len(spellings), noun, limit)
-        notes += [
-            f"{listed(known)} are taken to be one {noun}." for known in spellings.values() if len(known) > 1
-        ]
+            setattr(run, role, names[getattr(run, role)])
 
     seen, last_steps = set(), dict[str, list[float]]()
     for run in runs:

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
@@ -33,6 +33,8 @@ class Sheet:
     separator: str | None = None
     """None where the cells did not come from text."""
     preamble: str = ""
+    notes: list[str] = field(default_factory=list)
+    """What a reader of the report should know of how it was read."""
 
     def place(self, index: object) -> str:
         return f"{self.source}, {'row' if self.separator is None else 'line'} {index}"
@@ -91,13 +93,17 @@ def _parse(source: str, text: str, is_header: IsHeader) -> Sheet:
         source, [header[p] for p in used], cells[used].set_axis(range(len(used)), axis=1), separator, preamble
     )
     for position, name in enumerate(sheet.header):
-        if position and not name and any(sheet.header[:position]):
+        if not name and any(sheet.header[:position]) and not _is_index(sheet.cells[position]):
             line = (sheet.cells[position] != "").idxmax()
             raise UserError(
                 f"{sheet.place(line)} has a value, '{sheet.cells[position][line]}', under no column name. "
                 "Name the column, or put quotes round a cell that holds the separator."
             )
     return sheet
+
+
+def _is_index(cells: pd.Series) -> bool:
+    return len(cells) > 1 and cells.tolist() == [str(row) for row in range(len(cells))]
 
 
 def _is_comment(cells: pd.DataFrame) -> pd.Series:
@@ -140,7 +146,7 @@ def _names_above_numbers(rows: list[tuple[int, Row]]) -> tuple[int, Row] | None:
     filled = sorted(set().union(*numeric[1:]))
     for position, (line, row) in enumerate(rows[:-1]):
         names = [row[column] if column < len(row) else "" for column in filled]
-        if len(row) > 1 and filled and all(names[1:] or names) and numeric[position + 1]:
+        if len(row) > 1 and any(names) and names.count("") <= 1 and numeric[position + 1]:
             # A row of numbers is a header only beside a corner cell that is not one: ",0.01,0.1".
             is_data = numeric[position] and (0 in numeric[position] or (row[0] and 0 not in filled))
             return None if is_data else (line, row)

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from trpo_lab.analysis.importers.columns import COUNTERS, NAMES, plain, roles
-from trpo_lab.analysis.importers.numbers import Decimal, read_numbers
+from trpo_lab.analysis.importers.columns import COUNTERS, NAMES, plain, roles, unify
+from trpo_lab.analysis.importers.numbers import EMPTY, NOT_FINITE, Decimal, read_numbers
 from trpo_lab.analysis.importers.sheet import Row, Sheet
 from trpo_lab.analysis.wording import listed, one_line
 from trpo_lab.errors import UserError
@@ -61,7 +61,7 @@ def _labels(sheet: Sheet, position: int) -> pd.Series:
         raise UserError(
             f"{sheet.place(empty.idxmax())} has nothing in the column '{sheet.header[position]}'."
         )
-    return text
+    return text.map(unify(text.unique(), sheet.notes))
 
 
 def _keys(sheet: Sheet, role: dict[str, int]) -> pd.DataFrame:
@@ -144,6 +144,15 @@ def _wide(sheet: Sheet, role: dict[str, int], default_arm: str, decimal: Decimal
     }
     if sheet.header == [""]:
         arms = {0: default_arm}
+        if decimal is None and sheet.cells[0].astype("str").str.contains(",").any():
+            raise UserError(
+                f"{sheet.source} has no header, so its commas could part columns or be decimal commas. "
+                "Add a row of names, or pass --decimal comma."
+            )
+    for position in [position for position in arms if _holds_only_words(sheet.cells[position])]:
+        sheet.notes.append(
+            f"The column '{arms.pop(position)}' of {sheet.source} holds no number, and was left out."
+        )
     if not arms:
         raise UserError(f"{sheet.source} has no column of returns. Its columns are {listed(sheet.header)}.")
     rows = _keys(sheet, role)
@@ -161,6 +170,13 @@ def _wide(sheet: Sheet, role: dict[str, int], default_arm: str, decimal: Decimal
         length = filled[-1] + 1 if len(filled) and "seed" not in role else len(rows)
         parts.append(rows.assign(arm=arm, **{"return": values[position]}).iloc[:length])
     return pd.concat(parts)
+
+
+def _holds_only_words(cells: pd.Series) -> bool:
+    text = cells.astype("str").fillna("").str.lower()
+    return (
+        not text.str.contains(r"\d").any() and not (text.isin(EMPTY) | text.str.fullmatch(NOT_FINITE)).all()
+    )
 
 
 def _refuse_row_numbers(sheet: Sheet, position: int, values: np.ndarray) -> None:

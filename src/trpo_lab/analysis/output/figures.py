@@ -24,7 +24,10 @@ MOST_DISTANCE_SEEDS = 10
 def _common_grid(runs: Sequence[Run]) -> np.ndarray:
     curves = [run.curve for run in runs if run.curve]
     points = min(MOST_CURVE_POINTS, int(np.median([len(curve) for curve in curves])))
-    return window_ends(max(curve.steps[-1] for curve in curves), points)
+    # Runs overshoot their budget by different amounts; a window beyond it would hold only some of them.
+    return window_ends(
+        max(min(run.curve.steps[-1], run.budget or np.inf) for run in runs if run.curve), points
+    )
 
 
 def mean_and_reach(grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -85,7 +88,7 @@ def strips(canvas: Canvas, samples: Mapping[str, Sample], slug: str, title: str,
         for row, arm in enumerate(group):
             runs = results.arms[arm][env]
             by_seed = samples[arm].get(env, {})
-            axes.text(0, row - 0.12, wrapped(arm), transform=beside, va="bottom")
+            axes.text(0, row - 0.16, wrapped(arm), transform=beside, va="bottom")
             for status, marker in (("finished", "o"), ("diverged", "x")):
                 dots = [by_seed[run.seed] for run in runs if run.status == status and run.seed in by_seed]
                 dots = sorted(dots)[:: len(dots) // MOST_DOTS + 1]

@@ -103,12 +103,7 @@ def trust_gains(evidence: Evidence, canvas: Canvas, claims: Sequence[Tracks]) ->
         _log_axis(axes)
         axes.axvspan(multiples[0], 1, color=GREY, alpha=0.12, linewidth=0, label="inside the region")
         axes.set(xlabel="distance along the update / Δ", ylabel=label)
-        if "true" in series:
-            # Gains span decades and can be negative.
-            axes.set_yscale("symlog", linthresh=1e-4, linscale=0.5)
-            axes.yaxis.set_major_formatter(lambda value, _: f"{value:g}")
-            axes.yaxis.set_minor_locator(NullLocator())
-        else:
+        if "true" not in series:
             for edge in {edge for claim in claims for edge in claim.band}:
                 axes.axhline(edge, color="black", linewidth=0.7)
 
@@ -123,8 +118,5 @@ def trust_gains(evidence: Evidence, canvas: Canvas, claims: Sequence[Tracks]) ->
             sketches.append(
                 Sketch(f"{arm} on {env}: ratio", partial(draw, arm, env, ratios, "true / predicted"))
             )
-    caption = (
-        "Means over updates and seeds, with 95% intervals. Gains are on a logarithmic scale that turns "
-        "linear within 0.0001 of 0. The black lines are the declared band."
-    )
+    caption = "Means over updates and seeds, with 95% intervals. The black lines are the declared band."
     return canvas.figure("trust", "True and predicted gain along the update", caption, sketches)

@@ -11,7 +11,7 @@ from trpo_lab.analysis.studies import figures, learning, sensitivity, tables, tr
 from trpo_lab.analysis.studies.comparisons import judge_beats, measure_of
 from trpo_lab.analysis.studies.declaration import Beats, Claim, Insensitive, LessSensitive, Tracks, arms_of
 from trpo_lab.analysis.studies.evidence import Evidence
-from trpo_lab.analysis.studies.measures import Measure
+from trpo_lab.analysis.studies.measures import SETTLING, Measure
 from trpo_lab.analysis.verdicts import Verdict
 from trpo_lab.analysis.wording import as_typed, counted, listed, one_line
 
@@ -68,13 +68,15 @@ def study_findings(evidence: Evidence, canvas: Canvas, score: Score) -> Findings
             tables.trust_table(evidence, list(dict.fromkeys(evidence.main_arm(c.arm) for c in probed)))
         )
         findings.method.append(trust.METHOD)
-    if any(
-        isinstance(c, Insensitive | LessSensitive)
-        or getattr(c, "metric", "") in ("swing", "drawdown", "steps")
-        for c in claims
-    ):
-        findings.method.append(learning.METHOD)
+    if any(map(_needs_learning, claims)):
+        findings.method += [learning.METHOD, SETTLING]
     return findings
+
+
+def _needs_learning(claim: Claim) -> bool:
+    if isinstance(claim, Beats):
+        return claim.metric in ("swing", "drawdown", "steps")
+    return not isinstance(claim, Tracks)
 
 
 def _add_tuning(findings: Findings, evidence: Evidence) -> None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from trpo_lab.analysis.intervals import Interval, Sample, mean_of, shared_environments
 from trpo_lab.analysis.results import Results, Run
+from trpo_lab.analysis.studies.measures import settled
 from trpo_lab.analysis.verdicts import Verdict, pooled_and_each, untestable
 from trpo_lab.analysis.wording import in_sentence, listed
 
@@ -20,7 +21,7 @@ def best_gain(results: Results, arms: Sequence[str], env: str) -> Interval:
     def gain(run: Run) -> float:
         if run.status == "diverged" or not run.curve:
             return 0.0
-        return float(run.curve.level() - run.curve.values[0]) / results.scales[env].span
+        return float(run.curve.level() - settled(run).values[0]) / results.scales[env].span
 
     gains = [mean_of({env: results.sample(arm, gain)[env]}, results.paired).interval() for arm in arms]
     return max(gains, key=lambda gain: (has_learned(gain), gain.estimate))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from trpo_lab.analysis import curves
+from trpo_lab.analysis.curves import Curve
 from trpo_lab.analysis.intervals import mean_of
 from trpo_lab.analysis.results import Results, Run
 
@@ -13,6 +14,12 @@ STABILITY_WINDOWS = 25
 FEWEST_WINDOWS = 5
 WORST_INSTABILITY = 1.0
 THRESHOLD_WINDOWS = 50
+LONGEST_FIRST_EPISODE = 1000
+SETTLING = (
+    "With several copies of an environment, the first points hold only the shortest episodes. For learning, "
+    "stability and reaching a level, such a curve starts at its lowest point in the first "
+    f"{LONGEST_FIRST_EPISODE:,} steps of each copy."
+)
 
 
 @dataclass(frozen=True)
@@ -22,6 +29,18 @@ class Measure:
     of: Callable[[Run], float | None]
     method: str
     thresholds: dict[str, float] = field(default_factory=dict)
+
+
+def settled(run: Run) -> Curve:
+    """The run's curve, less the points that only its shortest first episodes made.
+
+    With several copies of the environment, the short episodes end first. Where short is good, as on Acrobot,
+    the curve opens too high and drops once the long ones come in: no fall of the policy's, and no early success.
+    """
+    curve, copies = run.curve, run.settings.get("rollout.envs", 1)
+    opening = curve.values[curve.steps <= min(copies * LONGEST_FIRST_EPISODE, (run.budget or 0) / 2)]
+    start = int(opening.argmin()) if copies > 1 and len(opening) else 0
+    return Curve(curve.steps[start:], curve.values[start:])
 
 
 def budget_windows(results: Results, count: int) -> dict[str, np.ndarray]:
@@ -39,7 +58,7 @@ def instability(results: Results, name: str) -> Measure:
     def of(run: Run) -> float | None:
         if run.status == "diverged":
             return WORST_INSTABILITY
-        means = run.curve.windows(ends[run.env])
+        means = settled(run).windows(ends[run.env])
         means = means[~np.isnan(means)]
         # Averages of one constant can differ in their last bit, which is no range to divide by.
         moves = len(means) >= FEWEST_WINDOWS and not np.allclose(means, means[0], rtol=1e-9, atol=0)
@@ -67,7 +86,7 @@ def steps_to_level_of(results: Results, arm: str) -> Measure:
     def of(run: Run) -> float | None:
         if run.env not in thresholds:
             return None
-        reached = curves.steps_to_reach(run.curve, thresholds[run.env], ends[run.env])
+        reached = curves.steps_to_reach(settled(run), thresholds[run.env], ends[run.env])
         return 1.0 if reached is None or run.status == "diverged" else reached / ends[run.env][-1]
 
     method = (

@@ -94,6 +94,11 @@ def judge_tracks(evidence: Evidence, claim: Tracks) -> Verdict:
         return verdict_on(interval, outcome, f"{subject} is {in_sentence(interval)}, {reading}", needed)
 
     verdict = pooled_and_each(judge, list(sample), {arm: sample})
+    if (verdict.verdict, claim.expect) == ("supported", "outside") and claim.at > 1:
+        at_edge = judge_tracks(evidence, claim.model_copy(update={"at": 1}))
+        if at_edge.verdict == "supported":
+            fact = f"At Δ the ratio, {number(at_edge.estimate)}, is outside the band already"
+            verdict = verdict.noting(f"{fact}, so this does not show that distance is the cause.")
     runs = evidence.results.runs_of(arm)
     reached, probed = (
         sum(len(_series(evidence, run, at)["true"]) for run in runs) for at in (claim.at, 0.01)

@@ -1,0 +1,112 @@
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from analysis.fake_tracker import FakeTracker
+from scipy import stats
+
+from trpo_lab.analysis import api
+from trpo_lab.analysis.api import compare, load
+from trpo_lab.analysis.intervals import ALPHA
+from trpo_lab.analysis.pairwise import judge_scores
+from trpo_lab.analysis.tracked import sweep_results
+from trpo_lab.errors import UserError
+
+SCRIPTS = Path(__file__).parents[2] / "analysis"
+A, B = "variant=trpo", "variant=clip"
+
+
+@pytest.fixture
+def tracker(monkeypatch):
+    """Two arms whose seeds share much of their luck."""
+    tracker = FakeTracker()
+    monkeypatch.setattr(api, "open_experiment", lambda name, uri: (tracker, "demo"))
+    tracker.add({"variant": "trpo", "policy.hidden": [8]}, [25, 45, 65, 85])
+    tracker.add({"variant": "clip", "policy.hidden": [8]}, [20, 40, 60, 80])
+    return tracker
+
+
+def test_load_is_tidy(tracker):
+    frame = load("demo")
+    assert list(frame.columns[:5]) == ["arm", "env", "seed", "step", "return"]
+    assert frame.groupby(["arm", "policy.hidden"]).size().to_dict() == {(A, (8,)): 200, (B, (8,)): 200}
+    assert frame["eval_return"].count() == 8
+
+
+def test_our_own_runs_are_paired_and_others_are_not(tracker):
+    frame = load("demo")
+    a, b = (frame[frame["arm"] == arm]["eval_return"].dropna() / 100 for arm in (A, B))
+    verdict, expected = compare(frame, A, B), stats.ttest_rel(a, b).confidence_interval(1 - ALPHA)
+    assert (verdict.verdict, verdict.low, verdict.high) == ("supported", *map(pytest.approx, expected))
+    assert compare(frame[["arm", "env", "seed", "step", "return"]], A, B).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("score", ["final", "mean"])
+def test_compare_agrees_with_the_report_on_diverged_and_missing_runs(tracker, score):
+    runs = tracker.add({"variant": "pg"}, [30, 30, 30, 30, None])
+    tracker.log(runs[0], 30, status="diverged")
+    in_report = judge_scores(
+        sweep_results(tracker, tracker.record), f"{A} policy.hidden=[8]", "variant=pg", score
+    )
+    verdict = compare(load("demo", sweep="latest"), f"{A} policy.hidden=[8]", "variant=pg", score=score)
+    assert (verdict.estimate, verdict.low, verdict.notes) == (
+        in_report.estimate,
+        in_report.low,
+        in_report.notes,
+    )
+
+
+def test_a_frame_cut_short_is_scored_where_it_ends(tracker):
+    early = load("demo").query("step <= 200")
+    assert compare(early, A, B).estimate == pytest.approx(0, abs=0.01)
+
+
+def test_runs_of_different_code_are_never_pooled(tracker):
+    for run in tracker.record.runs[:4]:
+        tracker.log(run, 10, code="beef")
+    with pytest.warns(UserWarning, match="different code"):
+        frame = load("demo")
+    assert set(frame["arm"]) == {f"{A} code=c0de", f"{A} code=beef", B}
+
+
+def test_a_frame_of_plain_scores():
+    frame = pd.DataFrame(
+        {"arm": np.repeat(["a", "b"], 3), "seed": [0, 1, 2] * 2, "return": [9, 10, 11, 1, 2, 3]}
+    )
+    assert (compare(frame, "a", "b").verdict, compare(frame, "a", "b").estimate) == ("supported", 8)
+    assert compare(frame.set_index(["arm", "seed"]), "b", "a").verdict == "refuted"
+    for arguments, options, message in [
+        ((frame, "a", "bb"), {}, "Did you mean 'b'"),
+        ((frame, "a", "a"), {}, "Both arms"),
+        ((frame, "a", "b"), {"margin": float("nan")}, "above 0"),
+        ((frame, "a", "b"), {"score": "best"}, "'final' or 'mean'"),
+        ((frame.iloc[:0], "a", "b"), {}, "no rows"),
+        ((pd.concat([frame, frame]), "a", "b"), {}, "row 7 has the same"),
+    ]:
+        with pytest.raises(UserError, match=message):
+            compare(*arguments, **options)
+
+
+def run_script(name, monkeypatch, *arguments):
+    monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+    return runpy.run_path(str(SCRIPTS / name))
+
+
+def test_the_claims_script(tracker, monkeypatch, tmp_path):
+    found = run_script("claims.py", monkeypatch, "demo", B, "--out", tmp_path / "figure.svg")
+    assert found["verdicts"][["claim", "verdict"]].to_numpy().tolist() == [[f"{A} beats {B}", "supported"]]
+    assert (tmp_path / "figure.svg").exists()
+
+
+def test_the_sensitivity_script(tracker, monkeypatch, tmp_path):
+    tracker.record.study, tracker.record.runs = {}, []
+    for point, status in ((1, "finished"), (10, "diverged")):
+        labels = {"arm": "pg", "name": f"pg {point}", "setting": "lr", "point": point}
+        for run in tracker.plan({"lr": point}, range(3), labels):
+            tracker.record.runs.append(run)
+            tracker.log(run, 80, status=status, noise=0)
+    found = run_script("lr_sensitivity.py", monkeypatch, "--out", tmp_path / "figure.svg")
+    assert found["means"].to_numpy().tolist() == [[pytest.approx(0.8), 0]]
