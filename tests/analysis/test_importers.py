@@ -84,7 +84,10 @@ def test_parquet_and_curves(tmp_path):
     assert (scores(path), scores(path, score="mean")) == ({"A": [19.5]}, {"A": [10.5]})
 
 
-@pytest.mark.parametrize(("text", "arm"), [("1.5\n2.5\n", "results"), ("Title\n\nSAC\n1,5\n2,5\n", "SAC")])
+@pytest.mark.parametrize(
+    ("text", "arm"),
+    [("1.5\n2.5\n", "results"), ("1.5;\n2.5;\n", "results"), ("Title\n\nSAC\n1,5\n2,5\n", "SAC")],
+)
 def test_one_column(tmp_path, text, arm):
     assert scores(write(tmp_path, text)) == {arm: [1.5, 2.5]}
 
@@ -110,6 +113,12 @@ def test_a_name_spelled_in_two_ways_is_one_arm(tmp_path):
     results = read_results([write(tmp_path, "arm,seed,step,return\nTRPO,0,1,1\ntrpo.,0,2,3\n")])
     assert [(run.arm, len(run.curve)) for run in results.runs] == [("TRPO", 2)]
     assert results.notes == ["TRPO and trpo. are taken to be one name."]
+
+
+def test_only_a_curve_that_ends_in_nan_has_diverged(tmp_path):
+    results = read_results([write(tmp_path, "step,A,B\n1,nan,1\n2,1,nan\n")])
+    assert [run.status for run in results.runs] == ["finished", "diverged"]
+    assert results.notes == ["Skipped: 1 return of nan or inf inside a curve that went on."]
 
 
 def test_a_short_curve_is_flagged(tmp_path):
@@ -139,6 +148,7 @@ def test_a_short_curve_is_flagged(tmp_path):
         ("arm,seed,quality\nA,0,1\n", "none called return or score"),
         ("model,score\nA,1\nA,2\nB,3\nB,4\n", "'model' sorts the rows into groups"),
         ("nr,A\n1,5\n2,5\n3,5\n", "counts the rows"),
+        ("r,l\n1,2\n", "a log of SB3's, but has no column 't'"),
         (",A,a\n0,1,2\n", "more than one column"),
         ("arm,step,return\nA,,1\n", "step is empty"),
     ],
@@ -218,7 +228,7 @@ def test_published_zoo(tmp_path):
 
 @needs_data
 def test_published_halfcheetah_and_sb3_training_runs():
-    (returns,) = scores(DATA / "halfcheetah/sac_final_returns.txt").values()
+    (returns,) = scores(DATA / "halfcheetah").values()
     assert (len(returns), np.mean(returns)) == (192, pytest.approx(11919.76, abs=0.005))
     for paths in ([DATA / "sb3-cartpole"], sorted(DATA.glob("sb3-cartpole/*/*.csv"))):
         runs = read_results(paths).runs

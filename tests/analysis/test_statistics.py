@@ -150,6 +150,10 @@ def test_flatness_gives_the_width_that_stays_within_the_margin():
     assert (verdict.verdict, verdict.details["decades_shown"]) == ("refuted", 2)
 
 
+def test_a_flat_stretch_of_failures_adds_no_width():
+    assert judge_flatness(grid([0.1, 0.1, 0.1, 0.9], 0.01), True, 0.1).details["decades_seen"] == 0
+
+
 def test_no_significant_difference_is_not_insensitivity():
     verdict = judge_flatness(grid([0.5] * 5, 0.3), True, 0.1)
     assert (verdict.verdict, verdict.details["decades_shown"]) == ("inconclusive", 0)

@@ -162,6 +162,16 @@ def test_less_sensitive_is_the_difference_in_mean_loss():
     assert (verdict.verdict, verdict.estimate) == ("supported", pytest.approx(0.16 * 1.25, abs=0.01))
 
 
+def test_a_badly_chosen_centre_does_not_make_an_arm_less_sensitive():
+    def behave(settings, seed):
+        at_best = settings["lr"] == (0.1 if settings["variant"] == "trpo" else 0.01)
+        return {"level": 90 if at_best else 40}
+
+    arms = {"a": arm(vary="lr"), "b": arm("pg", vary="lr")}
+    verdict = judge(behave, arms, {"kind": "less_sensitive", "a": "a", "b": "b"})
+    assert (verdict.verdict, verdict.estimate) == ("inconclusive", pytest.approx(0, abs=0.01))
+
+
 def test_stability_and_cost():
     behave = by_variant(
         trpo={"metrics": {"total/passes_per_update": [30]}},
@@ -171,6 +181,13 @@ def test_stability_and_cost():
     assert judge(behave, PAIR, beats("drawdown")).verdict == "supported"
     cost = judge(behave, PAIR, beats("passes"))
     assert (cost.verdict, cost.estimate) == ("refuted", -27)
+
+
+def test_a_region_that_hardly_ever_binds_is_pointed_out():
+    behave = by_variant(trpo={"metrics": {"total/bound_share": [0.04]}}, pg={})
+    assert judge(behave, PAIR, beats("final")).notes == (
+        "The region limited only 4% of the updates of a on A.",
+    )
 
 
 def test_the_short_episodes_that_end_first_are_no_early_success():

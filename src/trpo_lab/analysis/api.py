@@ -84,7 +84,7 @@ def compare(
         raise UserError(f"score is 'final' or 'mean', not '{score}'.")
     check_margin(margin)
     sheet = Sheet.of_frame(frame, "The frame")
-    runs = runs_of_rows(table_rows(sheet, default_arm="unnamed"))
+    runs = runs_of_rows(table_rows(sheet, default_arm="unnamed"), sheet.notes)
     notes = sheet.notes + finish_runs(runs)
     if paired is None:
         paired = all(run.identity for run in runs)

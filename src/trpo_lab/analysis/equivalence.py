@@ -17,9 +17,15 @@ Pairs = Mapping[tuple[float, float], Contrast]
 
 
 def judge_flatness(
-    samples: Mapping[float, Sample], paired: bool, margin: float, subject: str = "The largest gap"
+    samples: Mapping[float, Sample],
+    paired: bool,
+    margin: float,
+    subject: str = "The largest gap",
+    prefix: str = "",
 ) -> Verdict:
     """`samples` has the scores at each setting. The interval is for the largest true gap between two.
+
+    The sentence begins with `subject`, and writes `prefix` before a setting.
 
     Every pair must be within the margin, so the upper bounds need no correction (an intersection-union
     test). Any one pair can refute the claim, so the lower bounds are simultaneous.
@@ -27,7 +33,10 @@ def judge_flatness(
     points = sorted(samples)
     pairs = {(x, y): difference(samples[x], samples[y], paired) for x, y in combinations(points, 2)}
     sizes = {key: abs(pair.estimate) for key, pair in pairs.items()}
-    gap = max(sizes.values())
+    widest = max(pairs, key=sizes.__getitem__)
+    gap, (best, worst) = sizes[widest], widest if pairs[widest].estimate >= 0 else widest[::-1]
+    if gap:
+        subject += f" (best at {prefix}{best:.3g}, worst at {prefix}{worst:.3g})"
     if min(pair.seeds for pair in pairs.values()) < MIN_SEEDS:
         verdict = verdict_on(
             Interval(gap), "inconclusive", f"{subject} is {number(gap)}, but {TOO_FEW_SEEDS}"
@@ -66,10 +75,10 @@ def judge_flatness(
     verdict = verdict_on(interval, outcome, f"{subject} is {in_sentence(interval)}, {reading}", needed)
 
     # The widest range is picked from many, so short of the whole grid it needs simultaneous bounds.
-    shown = _widest(points, upper if outcome == "supported" else upper_together, margin)
+    shown = _widest(points, best, upper if outcome == "supported" else upper_together, margin)
     widths = {
         "decades_shown": shown if runs >= FEWEST_RUNS else None,
-        "decades_seen": _widest(points, sizes, margin),
+        "decades_seen": _widest(points, best, sizes, margin),
     }
     if outcome == "supported" and _unseen_share(runs) > margin:
         verdict = verdict.noting(
@@ -100,12 +109,18 @@ def _seeds_needed(pairs: Pairs, margin: float) -> int | None:
     return None if None in needs else max(filter(None, needs))
 
 
-def _widest(points: list[float], gaps: Mapping[tuple[float, float], float], margin: float) -> float | None:
-    """In decades, the widest unbroken range of settings in which no gap reaches the margin."""
+def _widest(
+    points: list[float], best: float, gaps: Mapping[tuple[float, float], float], margin: float
+) -> float | None:
+    """In decades, the widest unbroken range around the best setting in which no gap reaches the margin.
+
+    Any other range could be one where nothing is learned.
+    """
     if points[0] <= 0:
         return None
     widest, start = 0.0, 0
     for end, point in enumerate(points):
         start = max([start, *(i + 1 for i in range(start, end) if gaps[points[i], point] >= margin)])
-        widest = max(widest, math.log10(point / points[start]))
+        if points[start] <= best <= point:
+            widest = max(widest, math.log10(point / points[start]))
     return round(widest, 9)

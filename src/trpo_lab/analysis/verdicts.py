@@ -70,9 +70,19 @@ def beats(interval: Interval, margin: float) -> Outcome:
     return "refuted" if interval.high < margin else "inconclusive"
 
 
-def judge_lead(lead: Contrast, subject: str, margin: float, comparisons: int = 1) -> Verdict:
-    """Whether a lead is real. `subject` names it: "The lead of a over b in final return"."""
-    interval = lead.interval(comparisons)
+def judge_lead(
+    lead: Contrast,
+    subject: str,
+    margin: float,
+    comparisons: int = 1,
+    bracket: tuple[Contrast, Contrast] | None = None,
+) -> Verdict:
+    """Whether a lead is real. `subject` names it: "The lead of a over b in final return".
+
+    Where the estimate may be biased, `bracket` has one that errs low and one that errs high.
+    """
+    least, most = bracket or (lead, lead)
+    interval = Interval(lead.estimate, least.interval(comparisons).low, most.interval(comparisons).high)
     outcome, needed = beats(interval, margin), None
     if interval.high is None:
         reading = f"but {TOO_FEW_SEEDS}"
@@ -85,7 +95,10 @@ def judge_lead(lead: Contrast, subject: str, margin: float, comparisons: int = 1
         reading = f"so any lead is smaller than the margin of {number(margin)}"
     else:
         reading = f"which allows both no lead and one above the margin of {number(margin)}"
-        needed = lead.seeds_to_resolve(max(lead.estimate, margin - lead.estimate), comparisons)
+        ways = [(least, least.estimate), (most, margin - most.estimate)]
+        needed = min(
+            filter(None, (way.seeds_to_resolve(room, comparisons) for way, room in ways)), default=None
+        )
     verdict = verdict_on(interval, outcome, f"{subject} is {in_sentence(interval)}, {reading}", needed)
     if outcome == "refuted" and lead.error == 0:
         verdict = verdict.noting(

@@ -9,7 +9,7 @@ from trpo_lab.analysis.importers.rows import finish_runs, refuse_too_many, runs_
 from trpo_lab.analysis.importers.sheet import Sheet, read_sheet
 from trpo_lab.analysis.importers.tables import is_tidy, table_rows
 from trpo_lab.analysis.output.folder import MANIFEST, files_of_report
-from trpo_lab.analysis.results import Results
+from trpo_lab.analysis.results import Results, Run
 from trpo_lab.analysis.wording import one_line
 from trpo_lab.errors import UserError
 from trpo_lab.spec.limits import MAX_RUNS
@@ -19,24 +19,31 @@ NOT_RESULTS = ("license", "licence", "readme")
 
 
 def read_results(paths: Sequence[Path], decimal: Decimal | None = None, normalize: bool = True) -> Results:
-    runs, notes, logs = [], [], dict[Path, list[Sheet]]()
+    runs: list[Run] = []
+    notes: list[str] = []
+    logs: dict[Path, list[Sheet]] = {}
     for path in _files(paths):
         sheet = read_sheet(path, lambda header: sb3.is_log(header) or is_tidy(header))
         if sb3.is_log(sheet.header):
             logs.setdefault(path.resolve().parent, []).append(sheet)
         else:
-            runs += runs_of_rows(table_rows(sheet, one_line(path.stem), decimal))
+            runs += runs_of_rows(table_rows(sheet, one_line(path.stem), decimal), sheet.notes)
             notes += sheet.notes
             refuse_too_many(len(runs), "run", MAX_RUNS)
     if logs:
         rows = {folder: sb3.folder_rows(sheets, decimal) for folder, sheets in logs.items()}
         arms = sb3.arm_names({folder: table["env"].iloc[0] for folder, table in rows.items()})
         for folder, table in rows.items():
-            runs += runs_of_rows(
-                table.assign(arm=arms[folder], seed=str(Path(logs[folder][0].source).parent))
-            )
+            seed = str(Path(logs[folder][0].source).parent)
+            runs += runs_of_rows(table.assign(arm=arms[folder], seed=seed), notes)
     notes += finish_runs(runs)
-    return Results(runs, paired=False, normalize=normalize, notes=notes, method=[sb3.METHOD] if logs else [])
+    return Results(
+        runs,
+        paired=False,
+        normalize=normalize,
+        notes=list(dict.fromkeys(notes)),
+        method=[sb3.METHOD] if logs else [],
+    )
 
 
 def _files(paths: Sequence[Path]) -> list[Path]:
@@ -59,13 +66,13 @@ def _files_in(folder: Path) -> list[Path]:
     files = [
         file
         for file in sorted(folder.rglob("*"))
-        if file.suffix.lower() in SUFFIXES
-        and file.is_file()
+        if file.is_file()
         and file not in ours
+        and file.stem.lower() not in NOT_RESULTS
         and not any(part.startswith(".") for part in file.relative_to(folder).parts)
     ]
-    if not files:
-        raise UserError(
-            f"{folder} holds no file that ends in {', '.join(SUFFIXES)}. Name any other file itself."
-        )
-    return files
+    # Beside tables, a text file is a log or a note.
+    for suffixes in (SUFFIXES, (".txt",)):
+        if found := [file for file in files if file.suffix.lower() in suffixes]:
+            return found
+    raise UserError(f"{folder} holds no file that ends in {', '.join(SUFFIXES)} or .txt.")

@@ -17,17 +17,21 @@ SHORT_CURVE = 0.9
 _NO_RESULT = {"missing", "failed", "crashed", "killed", "running", "unfinished"}
 
 
-def runs_of_rows(rows: pd.DataFrame) -> list[Run]:
+def runs_of_rows(rows: pd.DataFrame, notes: list[str]) -> list[Run]:
     groups = rows.groupby(["arm", "env", "seed"], sort=False).ngroup().to_numpy()
     refuse_too_many(groups.max() + 1, "run", MAX_RUNS)
     order = np.argsort(groups, kind="stable")
     ends = np.cumsum(np.bincount(groups))
     lasts = rows.iloc[order[ends - 1]].to_dict("records")
     series = {name: rows[name].to_numpy() for name in ("step", "return", "eval_return") if name in rows}
-    return [
+    runs = [
         _run(last, {name: values[members] for name, values in series.items()})
         for last, members in zip(lasts, np.split(order, ends[:-1]), strict=True)
     ]
+    finished = np.array([run.status == "finished" for run in runs])[groups]
+    if skipped := int(np.isinf(series["return"][finished]).sum()):
+        notes.append(f"Skipped: {counted(skipped, 'return')} of nan or inf inside a curve that went on.")
+    return runs
 
 
 def refuse_too_many(count: int, noun: str, limit: int) -> None:

@@ -26,11 +26,11 @@ _NUMBERED = re.compile(r"(.+)_(\d+)")
 
 
 def is_monitor(header: Row) -> bool:
-    return {"r", "l", "t"} <= set(map(plain, header))
+    return len({"r", "l", "t"}.intersection(map(plain, header))) > 1
 
 
 def is_progress(header: Row) -> bool:
-    return plain(STEPS) in map(plain, header)
+    return not {STEPS, *RETURNS}.isdisjoint(map(plain, header))
 
 
 def is_log(header: Row) -> bool:
@@ -47,7 +47,7 @@ def folder_rows(sheets: Sequence[Sheet], decimal: Decimal | None) -> pd.DataFram
             f"{Path(sheets[0].source).parent} holds the logs of several runs. Give each its own folder."
         )
     rows = _progress(progress[0], decimal) if progress else None
-    if rows is None and monitors:
+    if (rows is None or rows.empty) and monitors:
         rows = _episodes(monitors, decimal)
     if rows is None:
         raise UserError(
@@ -67,8 +67,10 @@ def _stated(monitor: Sheet, key: str) -> str | None:
 def _columns(sheet: Sheet, names: Sequence[str], decimal: Decimal | None, whole: int) -> list[np.ndarray]:
     """The first `whole` columns must have a number in every row."""
     header = [plain(name) for name in sheet.header]
-    values = read_numbers(sheet, [header.index(plain(name)) for name in names], decimal)
-    columns = [values[header.index(plain(name))] for name in names]
+    if lacking := [name for name in names if name not in header]:
+        raise UserError(f"{sheet.source} looks like a log of SB3's, but has no column '{lacking[0]}'.")
+    values = read_numbers(sheet, list(map(header.index, names)), decimal)
+    columns = [values[header.index(name)] for name in names]
     for name, column in zip(names[:whole], columns, strict=False):
         if (absent := ~np.isfinite(column) | (column < 0)).any():
             raise UserError(
@@ -79,7 +81,7 @@ def _columns(sheet: Sheet, names: Sequence[str], decimal: Decimal | None, whole:
 
 def _progress(sheet: Sheet, decimal: Decimal | None) -> pd.DataFrame | None:
     for name in RETURNS:
-        if plain(name) in map(plain, sheet.header):
+        if name in map(plain, sheet.header):
             steps, returns = _columns(sheet, [STEPS, name], decimal, whole=0)
             rows = pd.DataFrame({"step": steps, "return": returns}, sheet.cells.index).dropna()
             if (again := rows["step"].duplicated()).any():

@@ -127,11 +127,11 @@ def _layout(source: str, head: list[str], is_header: IsHeader) -> tuple[str, int
     for separator, rows in by_separator.items():
         if found := _names_above_numbers(rows):
             return separator, *found
-    single = by_separator[SEPARATORS[0]]
-    for position, (line, row) in enumerate(single):
-        if len(row) == 1 and _LOOKS_NUMERIC.fullmatch(row[0]):
-            name = single[position - 1][1][0] if position else ""
-            return SEPARATORS[0], line - 1, ["" if name.startswith("#") else name]
+    for separator, rows in by_separator.items():
+        for position, (line, (first, *others)) in enumerate(rows):
+            if _LOOKS_NUMERIC.fullmatch(first) and not any(others):
+                name = rows[position - 1][1][0] if position else ""
+                return separator, line - 1, ["" if name.startswith("#") else name]
     raise UserError(
         f"{source} has no header with numbers under it in its first {HEAD_LINES} lines. Expected the columns "
         "arm, seed and return, or a column of returns for each arm, separated by commas, semicolons or tabs."

@@ -87,7 +87,7 @@ def _tidy(sheet: Sheet, role: dict[str, int], default_arm: str, decimal: Decimal
     rows = rows.assign(**{name: values[position] for name, position in numeric.items()})
     rows = rows.assign(**{name: sheet.cells[role[name]] for name in ("status", "identity") if name in role})
     if "arm" not in role or "seed" not in role:
-        _refuse_unread_groups(sheet, role)
+        _refuse_unread_groups(sheet, rows, role)
     _refuse_repeats(sheet, rows, role)
     return rows
 
@@ -96,10 +96,11 @@ def _unread(sheet: Sheet, role: dict[str, int]) -> list[int]:
     return [position for position, name in enumerate(sheet.header) if name and position not in role.values()]
 
 
-def _refuse_unread_groups(sheet: Sheet, role: dict[str, int]) -> None:
+def _refuse_unread_groups(sheet: Sheet, rows: pd.DataFrame, role: dict[str, int]) -> None:
     """A column under an unknown name that sorts the rows into groups may well be the arm or the seed."""
     for position in _unread(sheet, role):
-        if 1 < sheet.cells[position].astype("str").nunique() <= len(sheet.cells) / 2:
+        values = sheet.cells[position].astype("str").groupby([rows["arm"], rows["env"]])
+        if values.nunique().between(2, values.size() / 2).any():
             absent = [name for name in ("arm", "seed") if name not in role]
             raise UserError(
                 f"{sheet.source} has no column '{absent[0]}', and its column '{sheet.header[position]}' "

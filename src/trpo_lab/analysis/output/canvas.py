@@ -95,7 +95,7 @@ class Canvas:
         axes.plot(x, y, color=self.colour(arm), label=f" {label}", **style)  # "_name" would be left out.
 
     def band(self, axes: Axes, arm: str, x: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
-        axes.fill_between(x, low, high, color=self.colour(arm), alpha=0.16, linewidth=0)
+        axes.fill_between(x, low, high, color=self.colour(arm), alpha=0.12, linewidth=0)
 
     def groups(self, arms: Iterable[str]) -> list[list[str]]:
         """Arms that can share a panel, as no two of them share a colour."""

@@ -24,10 +24,11 @@ MOST_DISTANCE_SEEDS = 10
 def _common_grid(runs: Sequence[Run]) -> np.ndarray:
     curves = [run.curve for run in runs if run.curve]
     points = min(MOST_CURVE_POINTS, int(np.median([len(curve) for curve in curves])))
-    # Runs overshoot their budget by different amounts; a window beyond it would hold only some of them.
-    return window_ends(
-        max(min(run.curve.steps[-1], run.budget or np.inf) for run in runs if run.curve), points
-    )
+    # Runs overshoot their budget by different amounts; a later window would hold only some of them.
+    complete = [
+        run.curve.steps[-1] for run in runs if run.curve and run.curve.steps[-1] >= (run.budget or np.inf)
+    ]
+    return window_ends(min(complete, default=max(curve.steps[-1] for curve in curves)), points)
 
 
 def mean_and_reach(grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -13,8 +13,8 @@ POOLED = "pooled"
 COUNTS = ["Runs", "Diverged", "Missing"]
 DETAILS = {
     "probability_of_improvement": "P(improvement)",
-    "decades_shown": "Decades shown within margin",
-    "decades_seen": "Decades seen within margin",
+    "decades_shown": "Decades shown",
+    "decades_seen": "Decades seen",
     "threshold": "Threshold return",
 }
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
 
 from trpo_lab.analysis.intervals import difference, mean_of, restrict, shared_environments
 from trpo_lab.analysis.pairwise import judge_scores
@@ -17,7 +18,9 @@ from trpo_lab.analysis.verdicts import (
     pooled_and_each,
     same_runs_verdict,
 )
-from trpo_lab.analysis.wording import counted, number
+from trpo_lab.analysis.wording import counted, listed, number
+
+IDLE_REGION = 0.25
 
 
 def measure_of(evidence: Evidence, claim: Beats) -> Measure | None:
@@ -48,7 +51,18 @@ def judge_beats(evidence: Evidence, claim: Beats) -> Verdict:
     tuned = {choice.arm for choice in evidence.record.choices} & {claim.a, claim.b}
     if len(tuned) == 1 and verdict.verdict != "untestable":
         verdict = verdict.noting(f"Of these two arms, only {tuned.pop()} was tuned.")
-    return verdict
+    return verdict.noting(*_notes_on_idle_regions(evidence, verdict))
+
+
+def _notes_on_idle_regions(evidence: Evidence, verdict: Verdict) -> list[str]:
+    """Tuning can pick a radius so large that the method no longer has a trust region to speak of."""
+    idle = [
+        f"{share:.0%} of the updates of {arm} on {env}"
+        for arm, counts in verdict.seeds.items()
+        for env, by_seed in evidence.bound_share(arm).items()
+        if env in counts and (share := fmean(by_seed.values())) < IDLE_REGION
+    ]
+    return [f"The region limited only {listed(idle)}."] if idle else []
 
 
 def _judge_lower(evidence: Evidence, claim: Beats, measure: Measure, comparisons: int) -> Verdict:

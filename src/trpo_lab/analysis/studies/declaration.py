@@ -80,30 +80,32 @@ class Statement(Declared):
     text: str = ""
 
 
-class Beats(Statement):
-    kind: Literal["beats"]
+class WithMargin(Statement):
+    margin: Annotated[Number, Field(gt=0)] = DEFAULT_MARGIN
+
+
+class Comparison(WithMargin):
     a: Name
     b: Name
+
+
+class Beats(Comparison):
+    kind: Literal["beats"]
     metric: Metric = "final"
-    margin: Positive = DEFAULT_MARGIN
     where: Literal["pooled", "some"] = "pooled"
 
 
-class Insensitive(Statement):
+class LessSensitive(Comparison):
+    kind: Literal["less_sensitive"]
+    metric: Score = "final"
+
+
+class Insensitive(WithMargin):
     kind: Literal["insensitive"]
     arm: Name
     metric: Score = "final"
-    margin: Positive = DEFAULT_MARGIN
     decades: Positive | None = None
     """The claimed range, to either side of the centre. None: the whole grid."""
-
-
-class LessSensitive(Statement):
-    kind: Literal["less_sensitive"]
-    a: Name
-    b: Name
-    metric: Score = "final"
-    margin: Positive = DEFAULT_MARGIN
 
 
 PROBED_MULTIPLES = (0.01, 0.1, 0.3, 1, 3, 10, 30, 100)
@@ -130,7 +132,7 @@ Claim = Beats | Insensitive | LessSensitive | Tracks
 
 
 def arms_of(claim: Claim) -> list[str]:
-    return [claim.a, claim.b] if isinstance(claim, Beats | LessSensitive) else [claim.arm]
+    return [claim.a, claim.b] if isinstance(claim, Comparison) else [claim.arm]
 
 
 class Study(Declared):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from trpo_lab.analysis.intervals import Sample
 from trpo_lab.analysis.results import Results
 from trpo_lab.analysis.studies.declaration import Study, StudyRecord
 from trpo_lab.analysis.tracked import History
@@ -30,6 +31,10 @@ class Evidence:
     def is_centred(self, method: str) -> bool:
         """Whether the points are multiples of a centre, rather than the values themselves."""
         return not self.study.arms[method].values
+
+    def bound_share(self, arm: str) -> Sample:
+        """The share of each run's updates that the region limited."""
+        return self.results.sample(arm, lambda run: run.metrics.get("total/bound_share"))
 
     def main_arm(self, method: str) -> str:
         """The name in `results` of the arm itself, or of the middle of its grid."""

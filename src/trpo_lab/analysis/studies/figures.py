@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
+from matplotlib.transforms import ScaledTranslation
 
 from trpo_lab.analysis.intervals import Sample, restrict
 from trpo_lab.analysis.output.canvas import GREY, Canvas, Sketch
@@ -45,7 +46,13 @@ def _over_grids(
             points, (mean, low, high) = np.array(list(evidence.grids[method])), _means(samples[method], env)
             name = f"{method}: {evidence.study.arms[method].vary}"
             canvas.line(axes, method, points, mean, name, marker="o", markersize=3)
-            canvas.band(axes, method, points, low, high)
+            # Bands of many arms would blend into one another; bars stand side by side.
+            aside = ScaledTranslation(
+                (methods.index(method) - (len(methods) - 1) / 2) / 50, 0, axes.figure.dpi_scale_trans
+            )
+            axes.vlines(
+                points, low, high, canvas.colour(method), lw=0.9, alpha=0.7, transform=axes.transData + aside
+            )
             seen += [value for sample in samples[method] for value in sample.get(env, {}).values()]
         centred, ticks = (
             evidence.is_centred(methods[0]),
@@ -78,12 +85,8 @@ def sensitivity(evidence: Evidence, canvas: Canvas, score: Score) -> Figure:
     return canvas.figure(f"sensitivity-{score}", f"Sensitivity of the {score} score", caption, sketches)
 
 
-def bound_share(evidence: Evidence, arm: str) -> Sample:
-    return evidence.results.sample(arm, lambda run: run.metrics.get("total/bound_share"))
-
-
 def binding(evidence: Evidence, canvas: Canvas) -> Figure:
-    sketches = _over_grids(evidence, canvas, partial(bound_share, evidence), "share of updates")
+    sketches = _over_grids(evidence, canvas, evidence.bound_share, "share of updates")
     caption = (
         "The share of updates whose step the region limited. Near 0, the other settings decide the step."
     )

@@ -100,7 +100,7 @@ def _add_grids(findings: Findings, evidence: Evidence, canvas: Canvas, score: Sc
     ]
     findings.figures.append(figures.binding(evidence, canvas))
     findings.tables.append(tables.sensitivity_table(evidence, score))
-    findings.method.append(sensitivity.METHOD)
+    findings.method += [sensitivity.METHOD, sensitivity.LESS_SENSITIVE_METHOD]
 
 
 def _add_measures(findings: Findings, evidence: Evidence, canvas: Canvas, score: Score) -> None:

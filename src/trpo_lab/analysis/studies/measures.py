@@ -34,8 +34,9 @@ class Measure:
 def settled(run: Run) -> Curve:
     """The run's curve, less the points that only its shortest first episodes made.
 
-    With several copies of the environment, the short episodes end first. Where short is good, as on Acrobot,
-    the curve opens too high and drops once the long ones come in: no fall of the policy's, and no early success.
+    With several copies of the environment, the short episodes end first. Where short is good, as on
+    Acrobot, the curve opens too high and drops once the long ones come in. That is neither an early
+    success nor a fall of the policy's.
     """
     curve, copies = run.curve, run.settings.get("rollout.envs", 1)
     opening = curve.values[curve.steps <= min(copies * LONGEST_FIRST_EPISODE, (run.budget or 0) / 2)]

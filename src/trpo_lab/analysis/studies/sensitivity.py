@@ -4,19 +4,25 @@ import math
 from collections.abc import Sequence
 
 from trpo_lab.analysis.equivalence import judge_flatness
-from trpo_lab.analysis.intervals import Sample, contrast, restrict
+from trpo_lab.analysis.intervals import Contrast, Sample, contrast, restrict
 from trpo_lab.analysis.studies.declaration import Insensitive, LessSensitive
 from trpo_lab.analysis.studies.evidence import Evidence
 from trpo_lab.analysis.studies.learning import where_learned
 from trpo_lab.analysis.verdicts import Verdict, account_for_runs, judge_lead, same_runs_verdict, untestable
 from trpo_lab.analysis.wording import number
 
+CENTRE = 1
+LESS_SENSITIVE_METHOD = (
+    "“Less sensitive” compares the mean loss from an arm's best setting to its others. The best on fresh "
+    "seeds overstates a loss and the grid's centre understates it; each end of the interval uses whichever "
+    "widens it."
+)
 METHOD = (
     "“Insensitive” is supported when every pair of settings is shown to differ by less than the margin, "
     "and refuted when a simultaneous (Bonferroni) lower bound puts some pair over it. The estimate is the "
     "plain gap from best to worst, which noise inflates; the verdict rests on the bounds. “Decades shown” "
-    "is the widest range whose gaps are all bounded within the margin; “decades seen” goes by the "
-    "estimates alone."
+    "is the widest range around the best setting whose gaps are all bounded within the margin; “decades "
+    "seen” goes by the estimates alone."
 )
 
 
@@ -46,14 +52,18 @@ def judge_insensitive(evidence: Evidence, claim: Insensitive) -> Verdict:
 
     def judge(envs: Sequence[str]) -> Verdict:
         scores = {point: restrict(samples[arm], envs) for point, arm in grid.items()}
-        return judge_flatness(scores, results.paired, claim.margin, subject)
+        return judge_flatness(scores, results.paired, claim.margin, subject, times)
 
     verdict = where_learned(results, {claim.arm: list(samples)}, samples, judge)
     return account_for_runs(verdict, results, list(samples))
 
 
 def judge_less_sensitive(evidence: Evidence, claim: LessSensitive) -> Verdict:
-    """By the mean loss from the centre to the other settings: linear, so unlike a gap it has no bias."""
+    """By the mean loss from an arm's best setting to its others.
+
+    Measured from the best that fresh seeds show, a loss errs high. Measured from the centre, it errs low,
+    and flatters an arm that was tuned badly. Each end of the interval takes the errors that widen it.
+    """
     methods, results = (claim.a, claim.b), evidence.results
     if unread := _unread(evidence, *methods):
         return unread
@@ -67,21 +77,31 @@ def judge_less_sensitive(evidence: Evidence, claim: LessSensitive) -> Verdict:
     grids = {method: evidence.grids[method] for method in methods}
     samples = {arm: results.scores(arm, claim.metric) for grid in grids.values() for arm in grid.values()}
 
-    def loss(method: str, envs: Sequence[str], sign: int = 1) -> list[tuple[float, Sample]]:
+    def loss(method: str, envs: Sequence[str], start: float) -> list[tuple[float, Sample]]:
         others = len(grids[method]) - 1
         return [
-            (sign * (1 if point == 1 else -1 / others), restrict(samples[arm], envs))
+            (1 if point == start else -1 / others, restrict(samples[arm], envs))
             for point, arm in grids[method].items()
         ]
 
     def judge(envs: Sequence[str]) -> Verdict:
-        ours, theirs = (contrast(loss(method, envs), results.paired).estimate for method in methods)
+        def largest_loss(method: str) -> tuple[float, float]:
+            return max(
+                (contrast(loss(method, envs, point), results.paired).estimate, point)
+                for point in grids[method]
+            )
+
+        def lead(our_start: float, their_start: float) -> Contrast:
+            saved = [(-weight, sample) for weight, sample in loss(claim.a, envs, our_start)]
+            return contrast(loss(claim.b, envs, their_start) + saved, results.paired)
+
+        (ours, our_best), (theirs, their_best) = map(largest_loss, methods)
         subject = (
-            f"Away from its grid's centre, {claim.a} loses on average {number(ours)} of "
+            f"Away from its best setting, {claim.a} loses on average {number(ours)} of "
             f"{results.unit(claim.metric)} and {claim.b} {number(theirs)}; the lead of {claim.a}"
         )
-        lead = contrast(loss(claim.b, envs) + loss(claim.a, envs, sign=-1), results.paired)
-        return judge_lead(lead, subject, claim.margin)
+        bracket = lead(our_best, CENTRE), lead(CENTRE, their_best)
+        return judge_lead(lead(our_best, their_best), subject, claim.margin, bracket=bracket)
 
     must_learn = {method: list(grid.values()) for method, grid in grids.items()}
     return account_for_runs(where_learned(results, must_learn, samples, judge), results, list(samples))

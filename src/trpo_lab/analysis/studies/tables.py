@@ -10,7 +10,6 @@ from trpo_lab.analysis.results import Score
 from trpo_lab.analysis.studies import measures, trust
 from trpo_lab.analysis.studies.declaration import PROBED_MULTIPLES, Choice
 from trpo_lab.analysis.studies.evidence import Evidence
-from trpo_lab.analysis.studies.figures import bound_share
 from trpo_lab.analysis.studies.measures import Measure
 from trpo_lab.analysis.summary import mean_interval
 from trpo_lab.analysis.wording import as_typed
@@ -74,7 +73,7 @@ def sensitivity_table(evidence: Evidence, score: Score) -> Table:
             rows.append([method, env])
             for arm in (centre, ranked[-1], ranked[0]):
                 rows[-1] += [as_typed({key: results.arms[arm][env][0].settings[key]}), means[arm].estimate]
-            rows[-1].append(_mean_on(bound_share(evidence, centre), env).estimate)
+            rows[-1].append(_mean_on(evidence.bound_share(centre), env).estimate)
     header = ["Arm", "Environment", "Centre", "Its score", "Best", "Best score", "Worst", "Worst score"]
     caption = (
         f"The mean {results.unit(score)} on fresh seeds; “Region binds” is the share of updates that the "
