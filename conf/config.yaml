@@ -35,7 +35,7 @@ entropy: 0.0
 
 rollout: {envs: 16, steps: 128}
 normalize: {observations: true, rewards: true, advantages: true}
-policy: {hidden: [64, 64], log_std: 0.0}
+policy: {hidden: [64, 64], init: spread, log_std: 0.0}
 critic: {hidden: [64, 64], lr: 0.003, epochs: 5, minibatch: 512}
 eval: {episodes: 20, every: null, max_steps: 10000}
 stop: {patience: null}
@@ -43,6 +43,7 @@ stop: {patience: null}
 experiment: null
 workers: null
 executor: local
+slurm: {time: 240, mem: 4G}
 device: cpu
 report: true
 dry_run: false

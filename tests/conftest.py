@@ -1,10 +1,33 @@
 import os
+import shutil
+import sys
 
 os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", DO_NOT_TRACK="true", SDL_VIDEODRIVER="dummy")
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 
+import pytest
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    """MLflow takes seconds to create one."""
+    from trpo_lab.tracking.store import Store
+    from trpo_lab.tracking.workspace import Workspace
+
+    return Store(Workspace(tmp_path_factory.mktemp("empty")), create=True).workspace.database
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch, empty_database):
+    """A working directory, entered, with an empty store."""
+    folder = tmp_path / "work"
+    folder.mkdir()
+    shutil.copy(empty_database, folder)
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    return folder

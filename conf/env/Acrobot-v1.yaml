@@ -1,3 +1,4 @@
 # @package _global_
 env: {floor: -500, reference: -80}
 steps: 100000
+gae_lambda: 0.97

@@ -2,3 +2,6 @@
 env: {floor: 0, reference: 360}
 steps: 1000000
 gamma: 0.9999
+rollout: {envs: 8, steps: 256}
+policy: {log_std: -0.5}
+critic: {lr: 0.001, epochs: 10, minibatch: 256}

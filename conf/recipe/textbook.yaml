@@ -7,7 +7,10 @@ defaults:
 
 advantage: returns
 optimizer: sgd
-lr: 0.001
+lr: 0.002
+delta: 0.03
+solver: {steps: 3}
+policy: {init: plain}
 rollout: {envs: 1}
 normalize: {observations: false, rewards: false, advantages: false}
 stop: {patience: 200}

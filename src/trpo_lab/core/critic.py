@@ -20,7 +20,7 @@ class Critic:
         self.network = Network(features, hidden, 1)
 
     def initial(self, rng: np.random.Generator) -> np.ndarray:
-        return self.network.initial(rng, output_gain=1.0)
+        return self.network.initial(rng, output_gain=1.0, spread=True)
 
     def values(self, weights: Tensor, features: Tensor) -> Tensor:
         """[run, sample, feature] -> [run, sample]"""

@@ -94,14 +94,6 @@ class Gaussian:
         z, log_ratio = self._standardised(old.mean), old.log_std - self.log_std
         return -torch.cat([z * self._inverse_std, z * z + torch.expm1(2 * log_ratio)], 1)
 
-    def fisher_product(self, tangent: Tensor) -> Tensor:
-        return self._fisher * tangent
-
-    @cached_property
-    def _fisher(self) -> Tensor:
-        """The diagonal: 1/σ² for a mean, 2 for a log deviation."""
-        return torch.cat([self._inverse_std * self._inverse_std, torch.full_like(self.mean, 2.0)], 1)
-
     def _standardised(self, action: Tensor) -> Tensor:
         return (action - self.mean) * self._inverse_std
 

@@ -40,6 +40,11 @@ def dot(left: Tensor, right: Tensor) -> Tensor:
     return (left * right).sum(-1)
 
 
+def long_dot(left: Tensor, right: Tensor) -> Tensor:
+    """`dot` for large tensors, where not storing the products pays."""
+    return torch.from_numpy(np.vecdot(left.numpy(), right.numpy())) if left.is_cpu else dot(left, right)
+
+
 def norm(vector: Tensor) -> Tensor:
     """[run, n] -> [run]"""
     return dot(vector, vector).sqrt()

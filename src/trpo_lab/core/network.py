@@ -15,6 +15,8 @@ from torch import Tensor
 
 from trpo_lab.core.kernels import matmul, tanh_, through_tanh_
 
+_SPREAD = 0.8
+
 
 class Layer(NamedTuple):
     weight: Tensor
@@ -39,14 +41,25 @@ class Network:
         self.size = sum(self._pieces)
         self.width = max(inputs, *hidden, outputs)
 
-    def initial(self, rng: np.random.Generator, output_gain: float) -> np.ndarray:
-        """[parameter]: orthogonal weights and zero biases."""
-        gains = [math.sqrt(2)] * (len(self.shapes) - 1) + [output_gain]
+    def initial(self, rng: np.random.Generator, output_gain: float, spread: bool) -> np.ndarray:
+        """[parameter]: orthogonal weights. Biases are 0, but for a first hidden layer that is `spread`.
+
+        With few inputs, plain orthogonal weights and zero biases make a tanh network nearly linear and
+        exactly odd, which first-order methods are slow to leave. Spreading puts its units on tanh's bends.
+        """
         pieces = []
-        for (rows, columns), gain in zip(self.shapes, gains, strict=True):
+        for depth, (rows, columns) in enumerate(self.shapes):
+            gain, bias = math.sqrt(2), np.zeros(columns)
+            if depth == len(self.shapes) - 1:
+                gain = output_gain
+            elif depth == 0 and spread:
+                gain, bias = (
+                    max(gain, _SPREAD * math.sqrt(columns / rows)),
+                    _SPREAD * rng.standard_normal(columns),
+                )
             q, r = np.linalg.qr(rng.standard_normal((max(rows, columns), min(rows, columns))))
             q *= gain * np.sign(np.diag(r))
-            pieces += [(q if rows >= columns else q.T).ravel(), np.zeros(columns)]
+            pieces += [(q if rows >= columns else q.T).ravel(), bias]
         return np.concatenate(pieces).astype(np.float32)
 
     def layers(self, parameters: Tensor) -> list[Layer]:
@@ -62,8 +75,11 @@ def forward(layers: list[Layer], features: Tensor) -> Pass:
     inputs = [features]
     for weight, bias in layers[:-1]:
         inputs.append(tanh_(matmul(inputs[-1], weight).add_(bias)))
-    weight, bias = layers[-1]
-    return Pass(layers, inputs, matmul(inputs[-1], weight).mT.contiguous().add_(bias.mT))
+    return Pass(layers, inputs, output(layers[-1], inputs[-1]))
+
+
+def output(layer: Layer, inputs: Tensor) -> Tensor:
+    return matmul(inputs, layer.weight).mT.contiguous().add_(layer.bias.mT)
 
 
 def jvp(at: Pass, tangent: list[Layer]) -> Tensor:
@@ -77,12 +93,19 @@ def jvp(at: Pass, tangent: list[Layer]) -> Tensor:
 
 def vjp(at: Pass, cotangent: Tensor) -> Tensor:
     """The gradient of Σ cotangent · output: [run, parameter]."""
-    change = cotangent.mT
-    pieces: list[Tensor] = []
-    for depth in reversed(range(len(at.layers))):
-        inputs = at.inputs[depth]
-        pieces += [change.sum(1), matmul(inputs.mT, change).flatten(1)]
-        if depth:
-            # BLAS is faster on a weight that is laid out as it is read.
-            change = through_tanh_(matmul(change, at.layers[depth].weight.mT.contiguous()), inputs)
-    return torch.cat(pieces[::-1], 1)
+    layers = zip(at.inputs, backward(at, cotangent), strict=True)
+    return torch.cat([piece for inputs, change in layers for piece in layer_gradient(inputs, change)], 1)
+
+
+def backward(at: Pass, cotangent: Tensor) -> list[Tensor]:
+    """The gradient of Σ cotangent · output in each layer's pre-activations: [run, sample, width]."""
+    changes = [cotangent.mT]
+    for layer, inputs in zip(at.layers[:0:-1], at.inputs[:0:-1], strict=True):
+        # BLAS is faster on a weight that is laid out as it is read.
+        changes.append(through_tanh_(matmul(changes[-1], layer.weight.mT.contiguous()), inputs))
+    return changes[::-1]
+
+
+def layer_gradient(inputs: Tensor, change: Tensor) -> list[Tensor]:
+    """Of a layer's weight and bias, flat, given that of its pre-activations."""
+    return [matmul(inputs.mT, change).flatten(1), change.sum(1)]

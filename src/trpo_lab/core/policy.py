@@ -13,6 +13,7 @@ from torch import Tensor
 
 from trpo_lab.core import network
 from trpo_lab.core.distributions import Categorical, Gaussian
+from trpo_lab.core.jacobian import jacobian
 from trpo_lab.core.network import Layer, Network, Pass
 from trpo_lab.envs.interface import EnvShape
 
@@ -26,17 +27,13 @@ class Policy(ABC):
     """The length of θ."""
 
     def initial(self, rng: np.random.Generator, settings: dict[str, Any]) -> np.ndarray:
-        return self.network.initial(rng, _OUTPUT_GAIN)
+        return self.network.initial(rng, _OUTPUT_GAIN, spread=settings.get("policy.init") == "spread")
 
     def layers(self, theta: Tensor) -> list[Layer]:
         return self.network.layers(theta[:, : self.network.size])
 
     def forward(self, theta: Tensor, features: Tensor) -> Pass:
         return network.forward(self.layers(theta), features)
-
-    def jvp(self, at: Pass, tangent: Tensor) -> Tensor:
-        """The statistics' rate of change as θ moves along `tangent`."""
-        return network.jvp(at, self.layers(tangent))
 
     def vjp(self, at: Pass, cotangent: Tensor) -> Tensor:
         """The gradient in θ of Σ cotangent · statistics."""
@@ -56,6 +53,13 @@ class Policy(ABC):
     def distribution(self, theta: Tensor, at: Pass) -> Any: ...
 
     @abstractmethod
+    def fisher(self, theta: Tensor, at: Pass, weight: Tensor) -> Callable[[Tensor], Tensor]:
+        """v -> Fv, where F is the mean by `weight` [run, 1, sample] of JᵀMJ.
+
+        J is the Jacobian of the distribution's statistics, and M is their own Fisher matrix.
+        """
+
+    @abstractmethod
     def noise(self, theta: Tensor, generators: list[np.random.Generator], steps: int, copies: int) -> Tensor:
         """[step, run, output, copy]: added to the network's output, it makes `actor` sample."""
 
@@ -71,6 +75,12 @@ class CategoricalPolicy(Policy):
 
     def distribution(self, theta: Tensor, at: Pass) -> Categorical:
         return Categorical(at.output, self._choices)
+
+    def fisher(self, theta: Tensor, at: Pass, weight: Tensor) -> Callable[[Tensor], Tensor]:
+        distribution, slopes = self.distribution(theta, at), jacobian(at, relative=len(self._choices) == 1)
+        return lambda vector: slopes.vjp(
+            distribution.fisher_product(slopes.jvp(self.layers(vector))).mul_(weight)
+        )
 
     def noise(self, theta: Tensor, generators: list[np.random.Generator], steps: int, copies: int) -> Tensor:
         # The largest of logits plus Gumbel noise is a sample of their softmax.
@@ -97,10 +107,17 @@ class GaussianPolicy(Policy):
         return np.concatenate([super().initial(rng, settings), log_std])
 
     def distribution(self, theta: Tensor, at: Pass) -> Gaussian:
-        return Gaussian(self._with_log_std(at.output, theta))
+        return Gaussian(torch.cat([at.output, self._log_std(theta).expand_as(at.output)], 1))
 
-    def jvp(self, at: Pass, tangent: Tensor) -> Tensor:
-        return self._with_log_std(super().jvp(at, tangent), tangent)
+    def fisher(self, theta: Tensor, at: Pass, weight: Tensor) -> Callable[[Tensor], Tensor]:
+        # M is diagonal: 1/σ² for a mean, and 2 for a log deviation.
+        precision, slopes = weight * (-2 * self._log_std(theta)).exp(), jacobian(at, relative=False)
+
+        def product(vector: Tensor) -> Tensor:
+            of_network = slopes.vjp(slopes.jvp(self.layers(vector)).mul_(precision))
+            return torch.cat([of_network, 2 * vector[:, self.network.size :]], 1)
+
+        return product
 
     def vjp(self, at: Pass, cotangent: Tensor) -> Tensor:
         of_mean, of_log_std = cotangent.chunk(2, 1)
@@ -115,9 +132,6 @@ class GaussianPolicy(Policy):
 
     def _log_std(self, theta: Tensor) -> Tensor:
         return theta[:, self.network.size :, None].contiguous()
-
-    def _with_log_std(self, mean: Tensor, theta: Tensor) -> Tensor:
-        return torch.cat([mean, self._log_std(theta).expand_as(mean)], 1)
 
 
 def policy_for(shape: EnvShape, hidden: Sequence[int]) -> Policy:

@@ -9,9 +9,9 @@ from torch import Tensor
 
 from trpo_lab.core import advantages, rollout
 from trpo_lab.core.critic import Critic, explained_variance
-from trpo_lab.core.kernels import blocks
 from trpo_lab.core.method import Method
 from trpo_lab.core.normalization import Scaler, absorb, inverse_deviation, moments
+from trpo_lab.core.pieces import pieces
 from trpo_lab.core.policy import policy_for
 from trpo_lab.core.problem import ConstrainedProblem, Problem, maximise
 from trpo_lab.core.rollout import Env, Experience
@@ -115,10 +115,10 @@ class Population:
         theta, code = self.state["theta"], self.method.code
         radius = self.method.radii(self.progress) if "region" in code else None
         results = []
-        for rows in blocks(len(theta), batch.weight.shape[1] * self.policy.network.width, theta.device):
+        for rows, piece in pieces(batch, self.settings["rollout.envs"], self.policy.network.width):
             settings, memory = select(self.settings, rows), select(self.state["update"], rows)
             bonus = settings["entropy"] if isinstance(settings["entropy"], Tensor) else None
-            surrogate = Surrogate(self.policy, theta[rows], batch.rows(rows), bonus)
+            surrogate = Surrogate(self.policy, theta[rows], piece, bonus)
             problem = Problem(surrogate, streams[rows], memory)
             if radius is not None:
                 region = code["region"](**self.method.keywords("region", settings))
@@ -126,8 +126,16 @@ class Population:
                     surrogate, streams[rows], memory, region, _round_down(radius[rows])
                 )
             new_theta, metrics = maximise(problem, code["update"], self.method.keywords("update", settings))
-            results.append({"theta": new_theta, "update": memory, "metrics": metrics})
+            results.append(
+                {
+                    "theta": new_theta,
+                    "update": memory,
+                    "metrics": metrics,
+                    "row": torch.arange(len(theta))[rows],
+                }
+            )
         joined = concatenate(results)
+        joined = select(joined, joined["row"].argsort())
         self.state.update(theta=joined["theta"], update=joined["update"])
         return joined["metrics"] | ({} if radius is None else {"update/delta": radius})
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from trpo_lab.core.kernels import choose
 from trpo_lab.core.optimizers import OPTIMIZERS, keep_only
-from trpo_lab.core.regions import Region
+from trpo_lab.core.regions import KLRegion, L2Ball, Region
 from trpo_lab.core.rows import State
 from trpo_lab.core.streams import Streams
 from trpo_lab.core.surrogate import Point, Surrogate
@@ -82,6 +82,8 @@ def maximise(problem: Problem, update: Update, settings: dict[str, Any]) -> tupl
     accepted = rejection == 0
     keep_only(accepted, problem.optimizer_state, optimizer_before)
     moved = {"update/kl": point.kl, "update/l2": point.l2, "update/surrogate_gain": point.gain}
+    if isinstance(problem, ConstrainedProblem) and type(problem.region) not in (KLRegion, L2Ball):
+        moved["update/distance"] = problem.region.distance(point)
     metrics = {name: torch.where(accepted, value, 0.0) for name, value in moved.items()}
     metrics |= {
         "update/accepted": accepted,

@@ -26,9 +26,6 @@ class Direction(NamedTuple):
 class Region(ABC):
     """A region is a distance, and a `cost`: the form of the distance that is quadratic near θ₀."""
 
-    aim = JUST_INSIDE
-    """The share of the estimated way to the edge that a step is scaled back to."""
-
     @abstractmethod
     def distance(self, point: Point) -> Tensor: ...
 
@@ -49,21 +46,18 @@ class Region(ABC):
         for _ in range(_MOST_SHRINKS):
             if not outside.any():
                 break
-            estimate = (self.cost(radius) / self.cost(self.distance(point))).sqrt()
-            scale = scale * self.aim * estimate.nan_to_num(0.0).clamp(min=self._least_scale)
+            scale = scale * self._shrink(self.distance(point), radius)
             point = surrogate.at(choose(outside, surrogate.start.theta + scale[:, None] * step, point.theta))
             outside = ~(self.distance(point) <= radius)
         return point, was_outside
 
-    _least_scale = 0.0
+    def _shrink(self, distance: Tensor, radius: Tensor) -> Tensor:
+        """The factor that would bring a step just inside, were the cost quadratic."""
+        return JUST_INSIDE * (self.cost(radius) / self.cost(distance)).sqrt().nan_to_num(0.0)
 
 
 class KLRegion(Region):
     """D = mean KL(π₀ ‖ π_θ). Scaling back is a retraction: it finds a point inside, not the nearest one."""
-
-    aim = 0.98
-    # Far out the KL is nothing like quadratic, and may overflow.
-    _least_scale = 0.05
 
     def distance(self, point: Point) -> Tensor:
         return point.kl
@@ -79,6 +73,11 @@ class KLRegion(Region):
         vector, residual = conjugate_gradient(lambda v: fisher(v) + damping * v, gradient, solver["cg_steps"])
         relative = (dot(residual, residual) / dot(gradient, gradient)).sqrt()
         return Direction(vector, dot(vector, gradient - residual), {"solver/residual": relative})
+
+    def _shrink(self, distance: Tensor, radius: Tensor) -> Tensor:
+        # The KL is not quite quadratic, so aim up to 2% short. Far out it may even overflow.
+        factor = super()._shrink(distance, radius)
+        return (factor * factor.sqrt().clamp(min=0.98)).clamp(min=0.05)
 
 
 class L2Ball(Region):

@@ -22,8 +22,12 @@ class Batch(NamedTuple):
     weight: Tensor
     """[run, sample]: sums to 1 in each run, and is 0 on padding."""
 
-    def rows(self, rows: slice) -> "Batch":
+    def rows(self, rows: slice | Tensor) -> "Batch":
         return Batch(*(tensor[rows] for tensor in self))
+
+    def samples(self, kept: Tensor) -> "Batch":
+        axes = (1, 2, 1, 1)
+        return Batch(*(tensor.index_select(axis, kept) for tensor, axis in zip(self, axes, strict=True)))
 
 
 class Surrogate:
@@ -54,11 +58,7 @@ class Surrogate:
         return gradient
 
     def fisher(self, fraction: float = 1.0) -> Callable[[Tensor], Tensor]:
-        """v -> Fv at θ₀, on an evenly spaced `fraction` of the batch.
-
-        F = JᵀMJ, where J is the Jacobian of the statistics and M their own Fisher matrix: one forward-mode
-        and one reverse pass over cached activations.
-        """
+        """v -> Fv at θ₀, on an evenly spaced `fraction` of the batch."""
         at, weight = self.start.forward, self.batch.weight
         samples = weight.shape[1]
         count = max(1, round(fraction * samples))
@@ -70,11 +70,11 @@ class Surrogate:
                 weight.index_select(1, kept),
             )
             weight = weight / weight.sum(1, keepdim=True)
-        distribution, weight = self.policy.distribution(self.start.theta, at), weight[:, None]
+        multiply = self.policy.fisher(self.start.theta, at, weight[:, None])
 
         def product(vector: Tensor) -> Tensor:
             self.passes += 2 * count / samples
-            return self.policy.vjp(at, distribution.fisher_product(self.policy.jvp(at, vector)).mul_(weight))
+            return multiply(vector)
 
         return product
 
