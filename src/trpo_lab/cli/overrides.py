@@ -38,9 +38,7 @@ def parse(arguments: Sequence[str], loader: ConfigLoader | None) -> Grid:
     for key, listed in values.items():
         if not listed:
             raise UserError(f"{overrides[key].input_line} gives no values.")
-        if overrides[key].is_sweep_override() and (
-            key in Execution.model_fields or key.split(".")[0] == "study"
-        ):
+        if overrides[key].is_sweep_override() and key.split(".")[0] in {"study", *Execution.model_fields}:
             raise UserError(f"'{key}' cannot be swept: give it one value.")
     seeds = None
     if "seed" in values:

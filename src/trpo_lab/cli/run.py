@@ -10,37 +10,45 @@ from pathlib import Path
 
 import hydra
 import yaml
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf.errors import OmegaConfBaseException
 
 from trpo_lab.cli.composer import unknown_choice
 from trpo_lab.cli.sweeping import COMMAND, Command, task
 from trpo_lab.errors import UserError
-from trpo_lab.spec.resolve import unknown_key
-from trpo_lab.tracking.identity import PACKAGE
+from trpo_lab.spec.paths import CONF
+from trpo_lab.spec.resolve import GROUPS, unknown_key
 from trpo_lab.tracking.records import SweepRecord
 
-# In a wheel the configs are inside the package; in a checkout, beside src/.
-CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parents[1] / "conf"
-
+_OFF_BY_DEFAULT = ("recipe", "probe", "study")
 # Which keys these hold depends on each job's choices, so the planner checks them and Hydra must not.
-_OPEN_SECTIONS = re.compile(r"(variant|solver|constraint|schedule|probe|study)\.[^=]*=|env\.kwargs[.=]")
+_OPEN_SECTIONS = re.compile(r"(variant|solver|constraint|schedule|probe|study|slurm)\.[^=]*=|env\.kwargs[.=]")
 
 
 def run(arguments: Sequence[str]) -> list[SweepRecord]:
     command = Command(shlex.join(["trpo-lab", "run", *arguments]))
     COMMAND.set(command)
-    loosened = [f"++{each}" if _OPEN_SECTIONS.match(each) else each for each in arguments]
-    with _as_hydras_command_line(loosened):
-        try:
+    try:
+        with _as_hydras_command_line(list(_for_hydra(arguments))):
             hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")(task)()
-        except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
-            raise _plainly(error) from None
-        except ValueError as error:
-            if "Config group override" not in str(error):
-                raise
-            raise UserError(f"{error}. A group takes the name of one of its files.") from None
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
+        raise _plainly(error) from None
     return command.records
+
+
+def _for_hydra(arguments: Sequence[str]) -> Iterator[str]:
+    for argument in arguments:
+        group, _, choice = argument.partition("=")
+        if group in _OFF_BY_DEFAULT and choice == "null":
+            continue
+        if group in GROUPS and choice:
+            override = OverridesParser.create().parse_override(argument)
+            if not override.is_sweep_override() and not isinstance(override.value(), str):
+                raise unknown_choice(
+                    group, choice, sorted(path.stem for path in CONF.glob(f"{group}/*.yaml"))
+                )
+        yield f"++{argument}" if _OPEN_SECTIONS.match(argument) else argument
 
 
 @contextmanager

@@ -65,6 +65,8 @@ def resolve(config: Config, training: schema.Training, shape: EnvShape) -> Resol
     env = values.pop("env")
     flat = {"env": env["id"], **{f"env.kwargs.{name}": value for name, value in env["kwargs"].items()}}
     flat |= dict(flatten(values))
+    if config.tree["device"] != "cpu":
+        flat["device"] = config.tree["device"]  # a GPU gives other bits, so it is part of the identity
     groups, reads = _groups_in_use(config)
     for group in groups:
         flat |= {group: config.choices[group], **_own_settings(config, group)}
@@ -150,6 +152,8 @@ def _blame(
         blame["gae_lambda"] = f"advantage={training.advantage}"
     if training.advantage == "returns":
         blame |= dict.fromkeys(["rollout.steps", *_keys(schema.Critic, "critic.")], "advantage=returns")
+    if not training.policy.hidden:
+        blame["policy.init"] = "policy.hidden=[]"
     if shape.choices is not None:
         blame["policy.log_std"] = f"env={training.env.id}"
     if shape.max_steps is not None:

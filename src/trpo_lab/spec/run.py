@@ -32,6 +32,10 @@ class RunSpec:
     def env_kwargs(self) -> dict[str, Any]:
         return section(self.settings, "env.kwargs")
 
+    @property
+    def device(self) -> str:
+        return self.settings.get("device", "cpu")
+
     def structure(self) -> str:
         """Equal for runs that can train as one tensor program."""
         shared = {key: None if is_per_run(key, value) else value for key, value in self.settings.items()}

@@ -58,6 +58,7 @@ class Normalize(Section):
 
 class Policy(Section):
     hidden: Widths
+    init: Literal["spread", "plain"]
     log_std: Annotated[Number, Field(ge=-20, le=20)]
 
 
@@ -103,8 +104,9 @@ class Execution(Section):
 
     experiment: Annotated[str, Field(min_length=1, max_length=250, coerce_numbers_to_str=True)] | None
     workers: Annotated[Count, Field(le=4096)] | None
-    executor: Literal["local"]
-    device: Literal["cpu"]
+    executor: Literal["local", "ray", "slurm"]
+    slurm: dict[str, Any]
+    device: Literal["cpu", "cuda"]
     report: bool
     dry_run: bool
     checkpoint_seconds: NonNegative

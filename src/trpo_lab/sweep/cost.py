@@ -15,6 +15,7 @@ WORKER_BYTES = 400e6
 _SECONDS_PER_MULTIPLY_ADD = 4e-11
 _SECONDS_PER_STEP = {"tensor": 1e-6, "mujoco": 5e-5, "other": 2.5e-5}
 _COPIES_IN_A_POPULATION = {"tensor": 512, "mujoco": 64, "other": 64}
+_GPU_BYTES = 8e9
 _BYTES_PER_COPY = {"tensor": 1e3, "mujoco": 1e6, "other": 1e6}
 
 
@@ -47,12 +48,17 @@ def estimate(settings: Settings, env: EnvInfo) -> Cost:
         _weights(policy) + _weights(critic)
     )
     held_copies = copies + min(settings["eval.episodes"], EPISODES_AT_ONCE)
+    run_bytes = 4 * floats + held_copies * _BYTES_PER_COPY[kind]
+    activation_bytes = 4 * 6 * batch * max(sum(policy), sum(critic))
+    largest = min(128, _COPIES_IN_A_POPULATION[kind] // copies)
+    if "device" in settings:  # a GPU updates the whole population as one block
+        largest = min(1024, int(_GPU_BYTES / (run_bytes + activation_bytes)))
     return Cost(
         seconds=max(settings["steps"], batch) * per_step * padding,
         batch=batch,
-        run_bytes=4 * floats + held_copies * _BYTES_PER_COPY[kind],
-        working_bytes=4 * 6 * max(batch * max(sum(policy), sum(critic)), 2**20),
-        best_population=max(1, min(128, _COPIES_IN_A_POPULATION[kind] // copies)),
+        run_bytes=run_bytes,
+        working_bytes=max(activation_bytes, 32e6),
+        best_population=max(1, largest),
     )
 
 

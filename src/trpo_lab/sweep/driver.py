@@ -32,7 +32,6 @@ class Context:
     command: str
     code_folders: list[str]
     checkpoint_seconds: float
-    device: str
 
 
 @dataclass
@@ -134,7 +133,6 @@ class Driver:
             shared.code,
             context.code_folders,
             context.checkpoint_seconds,
-            context.device,
         )
 
     def _description(self, run: PlannedRun) -> dict[str, Any]:
@@ -146,7 +144,6 @@ class Driver:
             "started": int(time.time() * 1000),
             "plan": vars(run),
             "parts": {role: vars(part) for role, part in configuration.parts.items()},
-            "device": context.device,
             "sources": asdict(configuration.sources),
             "code": configuration.code,
             "code_folders": [
@@ -158,6 +155,8 @@ class Driver:
     def _record(
         self, claims: dict[str, _Claimed], identity: str, news: News, hardware: dict[str, str]
     ) -> None:
+        if identity not in claims:
+            return  # a requeued job has repeated a run that it had finished
         claimed, folder = claims[identity], self._context.workspace.folder(identity)
         if claimed.next_iteration != news.records[0]["iteration"]:
             folder.keep_records(news.records[0]["iteration"])

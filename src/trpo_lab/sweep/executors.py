@@ -1,12 +1,48 @@
-"""Starts the executor that the config names."""
+"""Checks and starts the executor that the config names."""
 
+import os
+import shutil
+from collections.abc import Sequence
+from importlib.util import find_spec
+
+from trpo_lab.errors import UserError
 from trpo_lab.spec.schema import Execution
+from trpo_lab.sweep.cost import WORKER_BYTES
 from trpo_lab.sweep.local import LocalExecutor
 from trpo_lab.sweep.machine import usable_cores
 from trpo_lab.sweep.messages import Executor
+from trpo_lab.sweep.planner import Configuration
 from trpo_lab.tracking.workspace import Workspace
 
+_ENGINES = {"ray": "ray", "slurm": "submitit"}
 
-def start_executor(execution: Execution, workspace: Workspace, least_bytes: float) -> Executor:
-    """`least_bytes` is the memory that a worker needs for the largest single run."""
-    return LocalExecutor(execution.workers or usable_cores(), least_bytes)
+
+def check_executor(execution: Execution) -> None:
+    name = execution.executor
+    if name in _ENGINES and find_spec(_ENGINES[name]) is None:
+        raise UserError(f'executor={name} needs {_ENGINES[name]}: pip install ".[{name}]"')
+    if name == "ray" and os.environ.get("RAY_ADDRESS", "") in ("", "local"):
+        raise UserError(
+            "executor=ray joins a running cluster, and RAY_ADDRESS names none.\nRun `ray start --head` on "
+            "one machine and `ray start --address=HEAD:6379` on the others, then set RAY_ADDRESS=HEAD:6379."
+        )
+    if name == "slurm" and not shutil.which("sbatch"):
+        raise UserError("executor=slurm needs `sbatch`. Run the command on the cluster's login node.")
+
+
+def start_executor(
+    execution: Execution, workspace: Workspace, configurations: Sequence[Configuration]
+) -> Executor:
+    on_gpu = execution.device == "cuda"
+    if execution.executor == "ray":
+        from trpo_lab.sweep.on_ray import RayExecutor
+
+        return RayExecutor(execution.workers, {each.sources for each in configurations}, on_gpu)
+    if execution.executor == "slurm":
+        from trpo_lab.sweep.on_slurm import SlurmExecutor
+
+        return SlurmExecutor(
+            execution.workers, workspace, ({"gres": "gpu:1"} if on_gpu else {}) | execution.slurm
+        )
+    least_bytes = WORKER_BYTES + max(each.cost.run_bytes + each.cost.working_bytes for each in configurations)
+    return LocalExecutor(execution.workers or (1 if on_gpu else usable_cores()), least_bytes)

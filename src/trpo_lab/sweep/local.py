@@ -12,20 +12,8 @@ from multiprocessing import Pipe
 from multiprocessing.connection import wait
 
 from trpo_lab.sweep.machine import memory_at_hand
-from trpo_lab.sweep.messages import Ended, Job, Message
+from trpo_lab.sweep.messages import WORKER_ENVIRONMENT, Ended, Job, Message
 
-WORKER_ENVIRONMENT = {
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "MKL_NUM_THREADS": "1",
-    "VECLIB_MAXIMUM_THREADS": "1",
-    # An environment that iterates over a set of strings would otherwise differ from process to process.
-    "PYTHONHASHSEED": "0",
-    # Without these glibc returns each large tensor to the system, and pays in page faults for the next.
-    "MALLOC_MMAP_THRESHOLD_": str(2**25),
-    "MALLOC_TRIM_THRESHOLD_": str(2**28),
-    "PYGAME_HIDE_SUPPORT_PROMPT": "1",
-}
 _SHARE_OF_MEMORY = 0.8
 
 

@@ -63,7 +63,9 @@ class Planner:
 
         ignored = {"seed", *Execution.model_fields}
         asked = {
-            key: resolved.settings.get(key, value) for key, value in overrides.items() if key not in ignored
+            key: resolved.settings.get(key, value)
+            for key, value in overrides.items()
+            if key.partition(".")[0] not in ignored
         }
         if "env" in overrides:
             asked["env"] = overrides["env"]
@@ -86,6 +88,10 @@ class Planner:
         return self._envs[key]
 
     def _configuration(self, settings: Settings, parts: dict[str, Part], env: EnvInfo) -> Configuration:
+        if "device" in settings and not env.tensor:
+            raise UserError(
+                f"device=cuda needs a tensor environment, and {settings['env']} steps on the CPU."
+            )
         cost = estimate(settings, env)
         check_fits(cost, settings)
         if settings.get("probe") == "trust":

@@ -37,9 +37,7 @@ def reproduce(name: str, config_dir: Path | None = None) -> Comparison:
     description, result = description_of(run), json.loads(run.file(RESULT) or "{}")
     if result.get("status") not in ("finished", "diverged"):
         raise UserError(f"The run {name} did not end, so there is nothing whole to compare with.")
-    again = retrain(
-        RunSpec.from_json(description), use_code_folders(description, config_dir), description["device"]
-    )
+    again = retrain(RunSpec.from_json(description), use_code_folders(description, config_dir))
     recorded, repeated = run.points(), repeatable_points(again.records)
     difference = _first_difference(recorded, repeated)
     if difference is None and run.file(POLICY) != again.policy:
@@ -64,12 +62,12 @@ def reproduce(name: str, config_dir: Path | None = None) -> Comparison:
     return Comparison(False, "\n".join([difference, *(causes or [nothing])]))
 
 
-def retrain(spec: RunSpec, code_folders: list[str], device: str = "cpu") -> Retrained:
+def retrain(spec: RunSpec, code_folders: list[str]) -> Retrained:
     """With the code that is here now. Nothing is stored."""
     sources = Sources.of(spec.settings, spec.parts, describe(spec.settings["env"], spec.env_kwargs).modules)
     again = Retrained(code=sources.fingerprint())
     with closing(LocalExecutor(1, 1)) as executor:
-        executor.submit([Job(0, {"run": spec}, {}, sources, again.code, code_folders, float("inf"), device)])
+        executor.submit([Job(0, {"run": spec}, {}, sources, again.code, code_folders, float("inf"))])
         while True:
             for message in executor.poll(1.0):
                 if isinstance(message, Ended):

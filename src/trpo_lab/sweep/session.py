@@ -13,10 +13,9 @@ from typing import Any, Self
 from trpo_lab.errors import SweepFailed, UserError
 from trpo_lab.spec.limits import MAX_RUNS
 from trpo_lab.spec.schema import Execution
-from trpo_lab.sweep.cost import WORKER_BYTES
 from trpo_lab.sweep.display import Display, duration
 from trpo_lab.sweep.driver import Context, Driver
-from trpo_lab.sweep.executors import start_executor
+from trpo_lab.sweep.executors import check_executor, start_executor
 from trpo_lab.sweep.machine import allow_many_open_files, usable_cores
 from trpo_lab.sweep.planner import Composer, Planner
 from trpo_lab.tracking.records import PlannedRun, Status, SweepRecord
@@ -45,6 +44,7 @@ class Session:
     def __init__(
         self, compose: Composer, execution: Execution, command: str, code_folders: Sequence[str] = ()
     ) -> None:
+        check_executor(execution)
         self._planner, self._execution, self._display = Planner(compose), execution, Display()
         experiment, self._workspace = execution.experiment or "trpo-lab", Workspace()
         self.record = SweepRecord.new(experiment, redact(command))
@@ -54,7 +54,6 @@ class Session:
             self.record.command,
             list(code_folders),
             execution.checkpoint_seconds,
-            execution.device,
         )
         self._tracker: Tracker | None = None
         self._failed: list[str] = []
@@ -133,6 +132,8 @@ class Session:
             summary = report_sweep(Reader(), self.record, folder / "report")
             for table in summary.tables:
                 self._display.table(*table)
+            for warning in summary.warnings:
+                self.say(warning)
             self.say(f"Report: {summary.html}")
         remote = self._workspace.remote_uri() or ""
         self.say(f"MLflow UI: {redact(remote) if remote.startswith('http') else ui_command()}")
@@ -151,9 +152,9 @@ class Session:
     def _drive(self, runs: list[PlannedRun], tracker: Tracker) -> None:
         allow_many_open_files()
         configurations, started = self._planner.configurations, time.monotonic()
-        costs = [configurations[run.identity].cost for run in runs]
-        least_bytes = WORKER_BYTES + max(cost.run_bytes + cost.working_bytes for cost in costs)
-        executor = start_executor(self._execution, self._workspace, least_bytes)
+        executor = start_executor(
+            self._execution, self._workspace, [configurations[run.identity] for run in runs]
+        )
         driver = Driver(self._context, configurations, executor, tracker, self._display)
         with self._display.training(self._seconds(runs)):
             driver.train(runs)

@@ -19,8 +19,9 @@ import torch
 
 from trpo_lab.core.training import Snapshot, Training
 from trpo_lab.errors import UserError
+from trpo_lab.spec.paths import PACKAGE
 from trpo_lab.sweep.messages import Ended, Job, Message, News, Progressed
-from trpo_lab.tracking.identity import PACKAGE, hash_of, training_files
+from trpo_lab.tracking.identity import hash_of, training_files
 from trpo_lab.tracking.run_folder import Record
 
 _NEWS_SECONDS = 0.25
@@ -77,6 +78,12 @@ def _prepare(job: Job) -> None:
                 "If it was edited since, repeat the command."
             )
         _verified.add(hash_of(job.code))
+    if job.device == "cuda":
+        if not torch.cuda.is_available():
+            raise UserError(
+                "device=cuda needs a GPU and a CUDA build of torch, and this worker lacks one of them."
+            )
+        torch.set_default_device("cuda")
     # More threads would change the order of sums, and with it the bits.
     torch.set_num_threads(1)
     threadpoolctl.threadpool_limits(1)

@@ -4,8 +4,8 @@ import ast
 import functools
 import hashlib
 import json
+import shutil
 import sys
-import sysconfig
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib import metadata, util
@@ -14,12 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from trpo_lab.errors import UserError
+from trpo_lab.spec.paths import PACKAGE
 from trpo_lab.spec.run import Part, Settings
 
-PACKAGE = Path(__file__).resolve().parents[1]
 _TRAINING_CODE = ("core/**/*.py", "envs/**/*.py", "spec/run.py")
 _NUMERIC_LIBRARIES = ("torch", "numpy", "gymnasium")
-_INSTALLED = {Path(sysconfig.get_path(name)).resolve() for name in ("purelib", "platlib")}
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,18 @@ class Sources:
     def files(self) -> dict[str, Path]:
         """The user's own files, by the name that they have in a fingerprint."""
         return _follow(self.modules)[0] | {name: Path(name) for name in self.data_files}
+
+    def copy_to(self, folder: Path) -> None:
+        """Lay out the files that are not installed, so that a process in `folder` finds them."""
+        places = {Path(name): Path(name) for name in self.data_files}
+        for name, path in _follow(self.modules)[0].items():
+            if not _is_installed(path):
+                packages = name.split(".") if path.stem == "__init__" else name.split(".")[:-1]
+                places[Path(*packages, path.name)] = path
+        for place, path in places.items():
+            if (target := (folder / place).resolve()).is_relative_to(folder.resolve()):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, target)
 
     def fingerprint(self) -> dict[str, str]:
         """A hash or a version for each piece, so that a difference can be named."""
@@ -87,7 +98,7 @@ def _follow(roots: Iterable[str]) -> tuple[dict[str, Path], set[str]]:
         if spec is None or not spec.has_location or spec.origin is None:
             continue
         path = Path(spec.origin).resolve()
-        if _INSTALLED & set(path.parents) or "site-packages" in path.parts:
+        if _is_installed(path):
             installed.add(top)
             if name in roots:
                 files[name] = path
@@ -95,6 +106,10 @@ def _follow(roots: Iterable[str]) -> tuple[dict[str, Path], set[str]]:
         files[name] = path
         pending += [name.rpartition(".")[0] or name, *_imports(path, spec.parent or "")]
     return files, installed
+
+
+def _is_installed(path: Path) -> bool:
+    return not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
 
 
 def _find(name: str) -> ModuleSpec | None:

@@ -33,7 +33,7 @@ class Parents:
     def summarise(
         self, configuration: str, example: PlannedRun, finals: dict[str, Any], diverged: int
     ) -> str:
-        """The parent that shows these finished runs. Points cannot be replaced, so new seeds get a new one."""
+        """The parent showing these finished runs. Points cannot be replaced, so new seeds get a new one."""
         client, parent = self._store.client, self.of(configuration, example)
         members = hash_of([sorted(finals), diverged])
         if self._summarised.get(parent) == members or not (finals or diverged):

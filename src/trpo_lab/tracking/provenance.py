@@ -8,7 +8,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from trpo_lab.tracking.identity import PACKAGE, Sources, training_files
+from trpo_lab.spec.paths import PACKAGE
+from trpo_lab.tracking.identity import Sources, training_files
 
 
 @functools.cache

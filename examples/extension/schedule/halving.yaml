@@ -1,0 +1,2 @@
+target: halving:halving
+stages: 3

@@ -1,0 +1,78 @@
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from commands import (
+    LONG_SWEEP,
+    ROOT,
+    assert_store_holds,
+    checkpoints,
+    client,
+    command,
+    finish,
+    folder_bits,
+    kill_family,
+    start,
+    wait_for,
+)
+
+pytestmark = pytest.mark.cluster
+JOIN = {"RAY_ADDRESS": "127.0.0.1:6379", "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
+
+
+@pytest.fixture(scope="module")
+def second_node(tmp_path_factory):
+    """Two nodes of one core each. Neither can see the tests' folders or this checkout's source."""
+    hidden = [tmp_path_factory.getbasetemp(), ROOT / "src", ROOT / "examples"]
+    hide = "".join(f"mount -t tmpfs none '{path}'; " for path in hidden)
+    env = {**os.environ, **JOIN, "RAY_USAGE_STATS_ENABLED": "0", "RAY_health_check_period_ms": "500"}
+    with tempfile.TemporaryDirectory() as scratch:
+
+        def node(name, *options):
+            ray = [Path(sys.executable).with_name("ray"), "start", "--block", "--num-cpus=1", *options]
+            ray += ["--node-ip-address=127.0.0.1", "--object-store-memory=100000000", "--disable-usage-stats"]
+            log = Path(scratch, name)
+            with log.open("w") as output:
+                unshared = ["unshare", "--mount", "sh", "-ec", hide + 'exec "$@"', "-", *ray]
+                process = subprocess.Popen(unshared, env=env, cwd=scratch, stdout=output, stderr=output)
+            wait_for(lambda: process.poll() is not None or "Ray runtime started" in log.read_text())
+            assert process.poll() is None, log.read_text()
+            return process
+
+        head = node("head", "--head", "--port=6379", "--include-dashboard=false", f"--temp-dir={scratch}/ray")
+        second = node("second", "--address=127.0.0.1:6379")
+        yield second
+        kill_family(second)
+        kill_family(head)
+
+
+def test_a_users_own_code_reaches_the_nodes_and_gives_the_local_bits(second_node, here, tmp_path):
+    shutil.copytree(ROOT / "examples/extension", tmp_path / "mine")
+    sweep = [
+        "run",
+        "--config-dir",
+        "../mine",
+        "-m",
+        "variant=sign,trpo",
+        "env=Corridor",
+        "steps=2000",
+        "seed=0,1",
+    ]
+    command(here, *sweep, "executor=ray", "report=false", env=JOIN)
+    command(tmp_path / "local", *sweep, "report=false")
+    assert len(folder_bits(here)) == 4
+    assert folder_bits(here) == folder_bits(tmp_path / "local")
+
+
+def test_a_sweep_outlives_a_node(second_node, here, local_bits):
+    process = start(here, *LONG_SWEEP, "executor=ray", env=JOIN)
+    wait_for(lambda: len({path.parent for path in checkpoints(here)}) >= 3)
+    kill_family(second_node)
+    assert "will resume" in finish(process)
+    assert folder_bits(here) == local_bits
+    assert_store_holds(client(here), local_bits)

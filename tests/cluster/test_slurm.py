@@ -1,0 +1,95 @@
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from commands import (
+    LONG_SWEEP,
+    assert_store_holds,
+    checkpoints,
+    client,
+    command,
+    finish,
+    folder_bits,
+    kill_family,
+    start,
+    wait_for,
+)
+
+pytestmark = pytest.mark.cluster
+
+CONFIG = """
+ClusterName=test
+SlurmctldHost=localhost(127.0.0.1)
+SlurmUser=root
+AuthInfo=socket={folder}/munge.socket,cred_expire=5
+StateSaveLocation={folder}/state
+SlurmdSpoolDir={folder}/spool
+SlurmctldPidFile={folder}/slurmctld.pid
+SlurmdPidFile={folder}/slurmd.pid
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+SlurmdParameters=config_overrides
+ProctrackType=proctrack/linuxproc
+SelectType=select/cons_tres
+SelectTypeParameters=CR_Core
+SchedulerParameters=batch_sched_delay=0,sched_interval=1
+PreemptType=preempt/partition_prio
+PreemptMode=REQUEUE
+KillWait=1
+NodeName=localhost NodeAddr=127.0.0.1 CPUs=2 RealMemory=16000
+PartitionName=study Nodes=localhost Default=YES PriorityTier=1
+PartitionName=urgent Nodes=localhost PriorityTier=2 PreemptMode=OFF
+"""
+
+
+def slurm(env, *arguments):
+    return subprocess.run(arguments, env=os.environ | env, capture_output=True, text=True).stdout
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    """One node of two cores, where a job in `urgent` pre-empts those in `study`."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "slurm.conf").write_text(CONFIG.format(folder=folder))
+        Path(folder, "key").write_bytes(os.urandom(128))
+        env = {"SLURM_CONF": f"{folder}/slurm.conf"}
+        files = [f"--{name}={folder}/{name}" for name in ("pid-file", "seed-file")]
+        munge = [
+            "munged",
+            "-F",
+            "--force",
+            f"--key-file={folder}/key",
+            f"--socket={folder}/munge.socket",
+            *files,
+        ]
+        daemons = []
+        try:
+            for daemon in (munge, ["slurmctld", "-D"], ["slurmd", "-D", "-N", "localhost"]):
+                daemons.append(subprocess.Popen(daemon, env=os.environ | env, cwd=folder))
+                wait_for(Path(folder, "munge.socket").exists)
+            wait_for(lambda: "idle" in slurm(env, "sinfo"), 40)
+            yield env
+        finally:
+            for process in reversed(daemons):
+                kill_family(process)
+
+
+def test_a_preempted_array_is_requeued_and_resumes(cluster, here, local_bits):
+    process = start(here, *LONG_SWEEP, "executor=slurm", "workers=2", env=cluster)
+    begun = wait_for(lambda: checkpoints(here))[0].with_name("iterations.jsonl")
+    first_line = begun.read_text().splitlines()[0]
+    slurm(cluster, "sbatch", "--partition=urgent", "--cpus-per-task=2", "--output=/dev/null", "--wrap=true")
+    wait_for(lambda: "Restarts=1" in slurm(cluster, "scontrol", "show", "job"))
+    finish(process)
+    assert begun.read_text().splitlines()[0] == first_line
+    assert folder_bits(here) == local_bits
+    assert_store_holds(client(here), local_bits)
+
+
+def test_what_slurm_refuses_is_named(cluster, here):
+    for override, words in (
+        ("slurm.partition=nowhere", "nvalid partition"),
+        ("slurm.partitoin=x", "partitoin"),
+    ):
+        assert words in command(here, *LONG_SWEEP, "executor=slurm", override, env=cluster, code=2)
