@@ -7,10 +7,10 @@ defaults:
 
 advantage: returns
 optimizer: sgd
-lr: 0.002
+lr: 0.001
 delta: 0.03
 solver: {steps: 3}
 policy: {init: plain}
 rollout: {envs: 1}
 normalize: {observations: false, rewards: false, advantages: false}
-stop: {patience: 200}
+stop: {patience: 500}

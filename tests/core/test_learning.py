@@ -21,7 +21,8 @@ def iqm(overrides, seeds):
 @pytest.mark.parametrize("method", METHODS, ids=label)
 def test_every_method_learns_cartpole(method):
     """A random policy scores about 22."""
-    assert iqm({**method, "steps": 40_000}, 3) > 200
+    one_episode_an_update = "recipe" in method
+    assert iqm({**method, "steps": 100_000 if one_episode_an_update else 40_000}, 4) > 200
 
 
 @pytest.mark.parametrize("variant", ["trpo", "clip", "penalty"])

@@ -1,6 +1,8 @@
 """The `trpo-lab` command."""
 
+import atexit
 import errno
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -13,6 +15,9 @@ _RESUME = "Finished work is kept, and the same command goes on from there."
 
 def main(arguments: Sequence[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    # Importing MLflow and logging to it make millions of objects, and little of it is garbage.
+    gc.set_threshold(100_000, 20, 100)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         if arguments[:1] == ["run"]:

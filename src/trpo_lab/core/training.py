@@ -115,6 +115,7 @@ class Training:
     def _add_to_totals(self, iteration: Iteration, progress: Progress, seconds: float) -> None:
         totals, points = self._totals[iteration.run], iteration.metrics
         added = {name: points[name] for name in _AVERAGED if name in points} | {"seconds": seconds}
+        del points["update/passes"]  # only its mean is of use, and each point costs MLflow time
         for name, value in added.items():
             totals[name] = totals.get(name, 0.0) + value
         if iteration.status:

@@ -1,5 +1,6 @@
 """A local worker process: `python -m trpo_lab.sweep.worker JOBS MESSAGES`, given two file descriptors."""
 
+import gc
 import os
 import sys
 import threading
@@ -15,7 +16,11 @@ def main() -> None:
     ).start()
     messages = Connection(int(sys.argv[2]), readable=False)
 
-    from trpo_lab.sweep.work import work  # torch is slow to import, and the driver may die meanwhile
+    gc.disable()  # it would find nothing while torch is imported, and slow that by a fifth
+    from trpo_lab.sweep.work import work  # only now, since the driver may die while it is imported
+
+    gc.freeze()
+    gc.enable()
 
     while True:
         for message in work(jobs.get()):

@@ -178,9 +178,10 @@ def _contradict(found: Points, records: list[Record]) -> bool:
 
 
 def _metrics(records: list[Record], found: Points) -> list[Metric]:
+    """Newest first, which spares MLflow from replacing each metric's latest value at every point."""
     return [
         Metric(name, value, record["time"], record["step"])
-        for record in records
+        for record in reversed(records)
         for name, value in record["metrics"].items()
         if (record["step"], name) not in found
     ]

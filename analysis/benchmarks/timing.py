@@ -1,0 +1,96 @@
+"""Times this project's whole command, in an empty folder."""
+
+import itertools
+import math
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+from scipy.stats import trim_mean
+
+from trpo_lab.tracking.workspace import Workspace
+
+TRPO_LAB = [sys.executable, "-c", "from trpo_lab.cli.main import main; main()"]
+CORES = sorted(os.sched_getaffinity(0))
+EQUAL_WORK = [
+    "rollout.envs=16",
+    "rollout.steps=128",
+    "solver.cg_steps=10",
+    "solver.fisher_fraction=1.0",
+    "critic.epochs=5",
+    "critic.minibatch=512",
+    "policy.hidden=[64,64]",
+    "critic.hidden=[64,64]",
+]
+_SAMPLE_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    cpu_seconds: float
+    driver_cpu_seconds: float
+    """Of the main process, which plans, writes run folders, tracks and reports."""
+    peak_bytes: int
+    """Resident memory, summed over all its processes."""
+    steps: int
+    """Trained, over all runs."""
+    scores: list[float]
+
+    @property
+    def iqm(self) -> float:
+        return float(trim_mean(self.scores, 0.25))
+
+
+def time_run(overrides: Sequence[str], cores: Sequence[int] = CORES) -> Timing:
+    with tempfile.TemporaryDirectory() as folder:
+        return time_command(["run", "-m", *overrides], Path(folder), cores)
+
+
+def time_command(
+    arguments: Sequence[str], folder: Path, cores: Sequence[int] = CORES, code: int = 0
+) -> Timing:
+    environment = {name: value for name, value in os.environ.items() if name != "MLFLOW_TRACKING_URI"}
+    before, started, peak = os.times(), time.perf_counter(), 0
+    with tempfile.TemporaryFile("w+") as output:
+        process = subprocess.Popen(
+            [*TRPO_LAB, *arguments],
+            cwd=folder,
+            env=environment,
+            stdout=output,
+            stderr=output,
+            preexec_fn=lambda: os.sched_setaffinity(0, cores),
+        )
+        driver, next_sample = psutil.Process(process.pid), 0.0
+        # Left unreaped until its CPU time has been read.
+        while not os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            if time.perf_counter() > next_sample:
+                next_sample = time.perf_counter() + _SAMPLE_SECONDS
+                with suppress(psutil.NoSuchProcess):
+                    peak = max(peak, sum(each.memory_info().rss for each in (driver, *driver.children())))
+            time.sleep(0.01)
+        seconds, own = time.perf_counter() - started, driver.cpu_times()
+        if process.wait() != code:
+            output.seek(0)
+            raise SystemExit(output.read())
+    after = os.times()
+    cpu = after.children_user + after.children_system - before.children_user - before.children_system
+    runs = Workspace(folder).folders()
+    steps = sum(run.records()[-1]["step"] for run in runs)
+    scores = [-math.inf if (final := run.result().final) is None else final for run in runs]
+    return Timing(seconds, cpu, own.user + own.system, peak, steps, scores)
+
+
+def print_table(title: str, rows: Iterator[list[str]]) -> None:
+    """As Markdown, each row as soon as it is measured."""
+    header = next(rows)
+    print(f"\n{title}\n")
+    for row in itertools.chain([header, ["---"] * len(header)], rows):
+        print(f"| {' | '.join(row)} |", flush=True)
