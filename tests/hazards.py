@@ -2,8 +2,10 @@
 
 import os
 import signal
+from pathlib import Path
 
 import gymnasium
+import numpy as np
 from toy_envs import Counter
 
 
@@ -35,5 +37,33 @@ class Fragile(Counter):
         return super().step(action)
 
 
+class GlobalDice(Counter):
+    """Seeds NumPy's global generator, which all its copies share."""
+
+    def reset(self, *, seed=None, options=None):
+        if seed is not None:
+            np.random.seed(seed % 2**32)
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        return self.count, np.random.random(), False, False, {}
+
+
+class Scribbler(Counter):
+    """Changes the file that it is given, as an editor might during a sweep."""
+
+    def __init__(self, paths):
+        super().__init__()
+        self.path, self.age = Path(paths[0]), 0
+
+    def step(self, action):
+        self.age += 1
+        if self.age == 30:
+            self.path.write_text("edited")
+        return super().step(action)
+
+
+gymnasium.register("GlobalDice-v0", GlobalDice)
+gymnasium.register("Scribbler-v0", Scribbler)
 gymnasium.register("TwoLengths-v0", TwoLengths)
 gymnasium.register("Fragile-v0", Fragile)

@@ -21,7 +21,9 @@ class PopulationLauncher(Launcher):
 
         # Sweepers write their own results there.
         Path(self.config.hydra.sweep.dir).mkdir(parents=True, exist_ok=True)
-        scores = launch(self.hydra_context.config_loader, self.config, job_overrides)
+        scores = launch(
+            self.hydra_context.config_loader, self.config, job_overrides, self.config.hydra.sweep.dir
+        )
         return [
             JobReturn(overrides=list(overrides), status=JobStatus.COMPLETED, _return_value=score)
             for overrides, score in zip(job_overrides, scores, strict=True)

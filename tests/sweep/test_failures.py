@@ -63,3 +63,10 @@ def test_edits_during_and_between_sweeps(here, tmp_path):
     assert "2 reused" in command(here, *sweep, source=source)
     clip.write_text(original + "EDITED = True\n")
     assert "0 done already" in command(here, *sweep, "dry_run=true", source=source)
+
+
+def test_a_data_file_that_changes_during_a_run_fails_it(here):
+    (here / "map.txt").write_text("as planned")
+    arguments = ["run", *TINY, "env=hazards:Scribbler-v0", "env.kwargs.paths=[map.txt]", "seed=0"]
+    assert "was planned with (map.txt)" in command(here, *arguments, code=1)
+    assert folder_bits(here) == {}

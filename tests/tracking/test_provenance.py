@@ -70,6 +70,7 @@ def test_provenance_has_the_training_codes_changes_and_nothing_else(project, tmp
     "text",
     [
         "postgresql://ada:s3cret@db.example/mlflow",
+        "postgresql://ada:ab/s3cret+1@db.example/mlflow",
         "failed: https://s3cret@example.invalid/api",
         "http://ada:p@s3cret@example.invalid/",
         "postgresql://db.example/mlflow?user=ada&password=s3cret",

@@ -12,6 +12,7 @@ from omegaconf import DictConfig, OmegaConf
 from trpo_lab.errors import UserError, nearest
 from trpo_lab.spec.resolve import DECLARATIONS, GROUPS, PART_GROUPS, Config, flatten, unknown_key
 
+OFF_BY_DEFAULT = ("recipe", "probe", "study")
 _CHOSEN_ENV = "${hydra:runtime.choices.env}"
 
 
@@ -25,23 +26,35 @@ class HydraComposer:
     def __call__(self, overrides: Mapping[str, Any]) -> Config:
         groups = {key: value for key, value in overrides.items() if self.is_group(key, value)}
         chosen = [
-            self._group_override(group, choice) for group, choice in groups.items() if choice is not None
+            self._group_override(group, choice)
+            for group, choice in groups.items()
+            if choice is not None or group not in OFF_BY_DEFAULT
         ]
         base = self._compose(tuple(sorted(chosen)))
         values = {key: value for key, value in overrides.items() if key not in groups}
+        defaults = {group: self._own_settings(base, group) for group in base.defaults}
         tree = copy.deepcopy(base.tree)
         for key, value in flatten(values):
             group, _, name = key.partition(".")
-            if group in PART_GROUPS and name not in base.defaults.get(group, ()):
+            if key == "env.id":
+                raise UserError(f"env.id would keep another environment's preset. Write env={value}.")
+            if group in PART_GROUPS and name not in defaults.get(group, ()):
                 self._check_some_option_has(group, key)
             else:
                 _assign(tree, key, value)
         if "${" in repr(tree):
             tree = as_dict(OmegaConf.create(tree), resolve=True)
-        return Config(tree, base.choices, base.defaults)
+        return Config(tree, base.choices, defaults)
 
     def is_group(self, key: str, value: Any = None) -> bool:
         return not isinstance(value, dict) and "." not in key and bool(key in GROUPS or self._options(key))
+
+    def _own_settings(self, config: Config, group: str) -> dict[str, Any]:
+        """Without what a preset adds for a built-in part, which a user's part must not be given."""
+        target = config.tree[group].get("target", "trpo_lab.")
+        if target.startswith("trpo_lab."):
+            return config.defaults[group]
+        return self._compose((self._group_override(group, config.choices[group]),)).defaults[group]
 
     def _group_override(self, group: str, choice: Any) -> str:
         if group != "env" and choice not in self._options(group):
@@ -51,7 +64,7 @@ class HydraComposer:
 
     def _compose_groups(self, overrides: tuple[str, ...]) -> Config:
         composed = self._loader.load_sweep_config(self._master, [*overrides, *self._always])
-        return config_of(composed, composed.hydra.runtime.choices)
+        return _config_of(composed)
 
     def _check_some_option_has(self, group: str, key: str) -> None:
         """A setting of another variant, solver or schedule is left unread. One that none has is a mistake."""
@@ -61,7 +74,8 @@ class HydraComposer:
             raise unknown_key(key, known)
 
 
-def config_of(composed: DictConfig, choices: Mapping[str, Any]) -> Config:
+def _config_of(composed: DictConfig) -> Config:
+    choices = composed.hydra.runtime.choices
     tree = as_dict(
         OmegaConf.masked_copy(composed, [str(key) for key in composed if key not in ("hydra", "study")])
     )

@@ -28,7 +28,7 @@ class Grid:
             yield dict(zip(self.values, combination, strict=True))
 
 
-def parse(arguments: Sequence[str], loader: ConfigLoader | None) -> Grid:
+def parse(arguments: Sequence[str], loader: ConfigLoader) -> Grid:
     parsed = OverridesParser.create(config_loader=loader).parse_overrides(list(arguments))
     for_hydra = [each for each in parsed if each.is_delete() or each.package is not None]
     # As in Hydra, the last mention of a key wins.

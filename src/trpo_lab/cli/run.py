@@ -14,14 +14,13 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf.errors import OmegaConfBaseException
 
-from trpo_lab.cli.composer import unknown_choice
+from trpo_lab.cli.composer import OFF_BY_DEFAULT, unknown_choice
 from trpo_lab.cli.sweeping import COMMAND, Command, task
 from trpo_lab.errors import UserError
 from trpo_lab.spec.paths import CONF
 from trpo_lab.spec.resolve import GROUPS, unknown_key
 from trpo_lab.tracking.records import SweepRecord
 
-_OFF_BY_DEFAULT = ("recipe", "probe", "study")
 # Which keys these hold depends on each job's choices, so the planner checks them and Hydra must not.
 _OPEN_SECTIONS = re.compile(r"(variant|solver|constraint|schedule|probe|study|slurm)\.[^=]*=|env\.kwargs[.=]")
 
@@ -40,7 +39,7 @@ def run(arguments: Sequence[str]) -> list[SweepRecord]:
 def _for_hydra(arguments: Sequence[str]) -> Iterator[str]:
     for argument in arguments:
         group, _, choice = argument.partition("=")
-        if group in _OFF_BY_DEFAULT and choice == "null":
+        if group in OFF_BY_DEFAULT and choice == "null":
             continue
         if group in GROUPS and choice:
             override = OverridesParser.create().parse_override(argument)

@@ -5,20 +5,20 @@ from collections.abc import Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.config_loader import ConfigLoader
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.plugins.launcher import Launcher
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from trpo_lab.cli import overrides
-from trpo_lab.cli.composer import HydraComposer, as_dict, config_of
+from trpo_lab.cli.composer import HydraComposer, as_dict
 from trpo_lab.spec.resolve import execution_settings
 from trpo_lab.spec.schema import Execution
-from trpo_lab.sweep.planner import Composer
 from trpo_lab.sweep.session import Session
 from trpo_lab.tracking.records import PlannedRun, SweepRecord
 
@@ -40,7 +40,7 @@ def sweep(
     """The whole command. `launcher` is another plugin's, if the user chose one."""
     grid = overrides.parse(arguments, loader)
     study = master.hydra.runtime.choices.get("study")
-    with _session(HydraComposer(loader, master, grid.for_hydra), master, master.hydra, study) as session:
+    with _session(loader, master, grid, study) as session:
         if study:
             from trpo_lab.sweep.study import run_study
 
@@ -56,29 +56,28 @@ def sweep(
         session.conclude(Path(master.hydra.sweep.dir))
 
 
-def launch(loader: ConfigLoader, master: DictConfig, jobs: Sequence[Sequence[str]]) -> list[float]:
+def launch(loader: ConfigLoader, master: DictConfig, jobs: Sequence[Sequence[str]], out: str) -> list[float]:
     """One batch of another sweeper's jobs, trained together. Returns each job's score."""
     grids = [overrides.parse(job, loader) for job in jobs]
-    with _session(HydraComposer(loader, master, grids[0].for_hydra), master, master.hydra) as session:
+    with _session(loader, master, grids[0]) as session:
         planned = [session.plan(next(grid.jobs()), grid.seeds) for grid in grids]
         _train(session, [run for runs in planned for run in runs])
-        session.conclude(Path(master.hydra.sweep.dir))
+        session.conclude(Path(out))
         return [session.score(runs) for runs in planned]
 
 
 def task(composed: DictConfig) -> float:
     """One job, for launchers that call a task function."""
-    hydra = HydraConfig.get()
-    config = config_of(OmegaConf.create(as_dict(composed, resolve=True)), hydra.runtime.choices)
-    asked = next(overrides.parse(list(hydra.overrides.task), None).jobs())
-    with _session(lambda _: config, composed, hydra) as session:
-        runs = session.plan(asked)
-        _train(session, runs)
-        session.conclude(Path(hydra.runtime.output_dir))
-        return session.score(runs)
+    hydra, loader = HydraConfig.get(), GlobalHydra.instance().config_loader()
+    job = list(hydra.overrides.task)
+    whole = loader.load_configuration(hydra.job.config_name, [*hydra.overrides.hydra, *job], RunMode.RUN)
+    return launch(loader, whole, [job], hydra.runtime.output_dir)[0]
 
 
-def _session(compose: Composer, config: DictConfig, hydra: Any, experiment: str | None = None) -> Session:
+def _session(
+    loader: ConfigLoader, config: DictConfig, grid: overrides.Grid, experiment: str | None = None
+) -> Session:
+    compose, hydra = HydraComposer(loader, config, grid.for_hydra), config.hydra
     execution = execution_settings(
         as_dict(OmegaConf.masked_copy(config, list(Execution.model_fields)), resolve=True)
     )

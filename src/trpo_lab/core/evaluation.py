@@ -11,8 +11,7 @@ from trpo_lab.core.policy import Policy
 from trpo_lab.core.rollout import play
 from trpo_lab.core.streams import Purpose, Streams
 from trpo_lab.envs.factory import make_env
-from trpo_lab.spec.limits import EPISODES_AT_ONCE
-from trpo_lab.spec.run import RunSpec
+from trpo_lab.spec.run import EPISODES_AT_ONCE, RunSpec
 
 
 def evaluate(specs: Sequence[RunSpec], policy: Policy, theta: Tensor, scaler: Scaler) -> Tensor:

@@ -35,7 +35,9 @@ def describe(env_id: str, kwargs: Mapping[str, Any]) -> EnvInfo:
         try:
             codec = Codec(env.observation_space, env.action_space)
             with warnings.catch_warnings(action="ignore"):
-                repeats = np.array_equal(_trial(env, codec), _trial(twin, codec), equal_nan=True)
+                # In turn, as in training, so that two which share a global generator disagree.
+                pairs = zip(_trial(env, codec), _trial(twin, codec), strict=False)
+                repeats = all(np.array_equal(*pair, equal_nan=True) for pair in pairs)
         except UserError as error:
             raise UserError(f"{env_id}: {error}") from error
         except Exception as error:
@@ -97,17 +99,16 @@ def _named(env_id: str, kwargs: Mapping[str, Any]) -> str:
     return f"{env_id} with {settings}" if settings else env_id
 
 
-def _trial(env: gymnasium.Env, codec: Codec) -> np.ndarray:
-    """The observations and rewards of a few seeded steps, end to end."""
+def _trial(env: gymnasium.Env, codec: Codec) -> Iterator[np.ndarray]:
+    """The observations and rewards of a few seeded steps."""
     shape = codec.shape(None)
     action = np.zeros(shape.action_size, dtype=np.int64 if shape.choices else np.float32)
-    seen = [codec.observation(seeded_reset(env, 0))]
+    yield codec.observation(seeded_reset(env, 0)).copy()
     for _ in range(TRIAL_STEPS):
         observation, reward, terminated, truncated, _ = env.step(codec.action(action))
-        seen += [codec.observation(observation), np.array([float(reward)])]
+        yield np.append(codec.observation(observation), float(reward))
         if terminated or truncated:
-            seen.append(codec.observation(env.reset()[0]))
-    return np.concatenate(seen)
+            yield codec.observation(env.reset()[0]).copy()
 
 
 def _modules(env_id: str, env: gymnasium.Env) -> tuple[str, ...]:

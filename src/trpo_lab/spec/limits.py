@@ -6,5 +6,3 @@ MAX_WIDTH = 8_192
 MAX_BATCH = 10_000_000
 """Environment steps an iteration."""
 MAX_EPISODES = 100_000
-EPISODES_AT_ONCE = 100
-"""An evaluation holds this many copies of the environment for each run."""

@@ -82,6 +82,9 @@ def resolve(config: Config, training: schema.Training, shape: EnvShape) -> Resol
                 if key not in settings:
                     raise UserError(f"{group}={settings[group]} reads '{key}', which this run does not have.")
             own = [f"{group}.{name}" for name in section(settings, group)]
+            keywords = [key.rpartition(".")[2] for key in (*shared, *own)]
+            if twice := [word for word in keywords if keywords.count(word) > 1]:
+                raise UserError(f"{group}={settings[group]} reads two settings that end in '{twice[0]}'.")
             parts[_ROLES.get(group, group)] = Part(target, (*shared, *own))
         elif group != "variant" or "solver" not in groups:
             raise UserError(f"{group}={settings[group]} needs a `target: module:name` in its YAML.")
@@ -166,6 +169,9 @@ def _own_settings(config: Config, group: str) -> Settings:
     types = schema.OWN_SETTINGS.get(node.get("target"))
     if types is None:
         types = {name: _USER_TYPES.get(type(value), Any) for name, value in config.defaults[group].items()}
+    # A preset may hold settings for a built-in part other than the one chosen.
+    if strange := node.keys() - {*types, *DECLARATIONS}.union(*schema.OWN_SETTINGS.values()):
+        raise unknown_key(f"{group}.{min(strange)}", [f"{group}.{name}" for name in types])
     if missing := types.keys() - node.keys():
         raise UserError(f"{group}={config.choices[group]} needs a value for {group}.{min(missing)}.")
     return {f"{group}.{name}": _checked(f"{group}.{name}", kind, node[name]) for name, kind in types.items()}

@@ -6,6 +6,9 @@ from typing import Any
 
 Settings = dict[str, Any]
 
+EPISODES_AT_ONCE = 100
+"""An evaluation holds this many copies of the environment for each run."""
+
 # Every other float is a vector along a population's run axis.
 _FLOATS_THAT_SET_SHAPES = ("solver.fisher_fraction", "env.kwargs.")
 
@@ -18,6 +21,10 @@ class Part:
     """`module:name` of the code."""
     reads: tuple[str, ...] = ()
     """The settings that it is given, each as a keyword named by the key's last word."""
+
+    @property
+    def signature(self) -> list[str]:
+        return [self.target, *sorted(self.reads)]
 
 
 @dataclass(frozen=True)
@@ -39,7 +46,9 @@ class RunSpec:
     def structure(self) -> str:
         """Equal for runs that can train as one tensor program."""
         shared = {key: None if is_per_run(key, value) else value for key, value in self.settings.items()}
-        return json.dumps([shared, {role: part.target for role, part in self.parts.items()}], sort_keys=True)
+        return json.dumps(
+            [shared, {role: part.signature for role, part in self.parts.items()}], sort_keys=True
+        )
 
     @classmethod
     def from_json(cls, description: dict[str, Any]) -> "RunSpec":

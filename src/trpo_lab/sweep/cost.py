@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from trpo_lab.envs.catalog import EnvInfo
 from trpo_lab.errors import UserError
-from trpo_lab.spec.limits import EPISODES_AT_ONCE, MAX_BATCH
-from trpo_lab.spec.run import Settings
+from trpo_lab.spec.limits import MAX_BATCH
+from trpo_lab.spec.run import EPISODES_AT_ONCE, Settings
 from trpo_lab.sweep.machine import memory_limit
 
 WORKER_BYTES = 400e6

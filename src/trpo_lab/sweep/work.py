@@ -43,6 +43,8 @@ def work(job: Job) -> Iterator[Message]:
             cohorts[snapshot.counters["progress"]["iteration"] if snapshot else 0][identity] = snapshot
         for first_iteration, cohort in cohorts.items():
             yield from _train(job, cohort, first_iteration)
+    except UserError as error:
+        yield Ended(job.id, str(error))
     except Exception:
         yield Ended(job.id, traceback.format_exc(), may_be_one_run=True)
     else:
@@ -72,12 +74,9 @@ def _prepare(job: Job) -> None:
         _import_training_code(job)
         # Checked after the imports: from here on, an edit on disk cannot reach this process.
         found = job.sources.fingerprint()
-        if changed := [name for name in found | job.code if found.get(name) != job.code.get(name)]:
-            raise UserError(
-                f"The code here is not the code that the sweep was planned with ({', '.join(changed)}). "
-                "If it was edited since, repeat the command."
-            )
+        _refuse_edits([name for name in found | job.code if found.get(name) != job.code.get(name)])
         _verified.add(hash_of(job.code))
+    _refuse_edits(job.sources.edited_data(job.code))
     if job.device == "cuda":
         if not torch.cuda.is_available():
             raise UserError(
@@ -87,6 +86,14 @@ def _prepare(job: Job) -> None:
     # More threads would change the order of sums, and with it the bits.
     torch.set_num_threads(1)
     threadpoolctl.threadpool_limits(1)
+
+
+def _refuse_edits(edited: list[str]) -> None:
+    if edited:
+        raise UserError(
+            f"The code here is not the code that the sweep was planned with ({', '.join(edited)}). "
+            "If it was edited since, repeat the command."
+        )
 
 
 def _import_training_code(job: Job) -> None:
@@ -108,6 +115,8 @@ def _train(job: Job, cohort: dict[str, Snapshot | None], first_iteration: int) -
     next_news, next_checkpoint = 0.0, time.monotonic() + job.checkpoint_seconds
     for number, iterations in enumerate(training, first_iteration):
         now = int(time.time() * 1000)
+        if any(iteration.status for iteration in iterations):
+            _refuse_edits(job.sources.edited_data(job.code))  # an evaluation has just read them again
         for iteration in iterations:
             run = news[identities[iteration.run]]
             run.records.append(

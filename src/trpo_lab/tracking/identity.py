@@ -31,7 +31,7 @@ class Sources:
     @classmethod
     def of(cls, settings: Settings, parts: dict[str, Part], env_modules: Iterable[str]) -> "Sources":
         modules = {*env_modules, *(part.target.partition(":")[0] for part in parts.values())}
-        named = [value for key, value in settings.items() if "." in key and isinstance(value, str)]
+        named = set(_texts([value for key, value in settings.items() if "." in key]))
         return cls(
             tuple(sorted(name for name in modules if name.partition(".")[0] != "trpo_lab")),
             tuple(sorted(value for value in named if len(value) < 256 and Path(value).is_file())),
@@ -53,6 +53,10 @@ class Sources:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path, target)
 
+    def edited_data(self, code: dict[str, str]) -> list[str]:
+        """The data files that are no longer as the fingerprint `code` has them."""
+        return [name for name in self.data_files if _hash(Path(name).read_bytes()) != code[name]]
+
     def fingerprint(self) -> dict[str, str]:
         """A hash or a version for each piece, so that a difference can be named."""
         versions = {name: _version(name) for name in sorted({*_NUMERIC_LIBRARIES, *_follow(self.modules)[1]})}
@@ -69,7 +73,7 @@ def training_files() -> list[Path]:
 
 def configuration_hash(settings: Settings, parts: dict[str, Part], code: dict[str, str]) -> str:
     """Shared by the runs that differ only in their seed."""
-    return hash_of([settings, {role: part.target for role, part in parts.items()}, code])
+    return hash_of([settings, {role: part.signature for role, part in parts.items()}, code])
 
 
 def identity(configuration: str, seed: int) -> str:
@@ -106,6 +110,14 @@ def _follow(roots: Iterable[str]) -> tuple[dict[str, Path], set[str]]:
         files[name] = path
         pending += [name.rpartition(".")[0] or name, *_imports(path, spec.parent or "")]
     return files, installed
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _texts(inner)
 
 
 def _is_installed(path: Path) -> bool:

@@ -77,6 +77,8 @@ class RunFolder:
 
     def keep_records(self, count: int) -> None:
         """Drop the iterations that a resumed run is about to repeat."""
+        if count == 0:
+            self._drop_checkpoints()  # it belongs to another attempt, made perhaps on other hardware
         with self._records.open("ab") as file:
             file.truncate(sum(len(line) for line in self._lines()[:count]))
 

@@ -2,9 +2,9 @@
 
 import os
 import re
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
-_USER_INFO = re.compile(r"(?<=://)[^/\s]*@")
+_USER_INFO = re.compile(r"(?<=://)(?!/)\S*@")
 _SECRET_QUERY = re.compile(r"([?&;][\w.-]*(?:token|password|pwd|secret|key|sig)[\w.-]*=)[^&;\s'\"]+", re.I)
 
 
@@ -22,10 +22,8 @@ def explain(error: BaseException) -> str:
 
 def _tracking_secrets() -> list[str]:
     """As a server or a driver might echo them, outside any URI."""
-    try:
-        password = urlsplit(os.environ.get("MLFLOW_TRACKING_URI", "")).password or ""
-    except ValueError:
-        password = ""
+    found = re.search(r"://[^:/]*:(.*)@", os.environ.get("MLFLOW_TRACKING_URI", ""))
+    password = found[1] if found else ""
     named = [os.environ.get(f"MLFLOW_TRACKING_{name}", "") for name in ("PASSWORD", "TOKEN")]
     # A short one would also blot out ordinary words.
     return [secret for secret in (password, unquote(password), *named) if len(secret) >= 8]

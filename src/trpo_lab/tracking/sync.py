@@ -37,7 +37,7 @@ def _sweeps_by_experiment(workspace: Workspace) -> dict[str, list[SweepRecord]]:
     records, strays = workspace.sweeps(), defaultdict(list)
     planned = {run.identity for record in records for run in record.runs}
     for folder in workspace.folders():
-        if folder.identity not in planned:
+        if folder.identity not in planned and folder.result().is_done:
             description = folder.description()
             strays[description["experiment"]].append(PlannedRun(**{**description["plan"], "labels": {}}))
     for experiment, runs in strays.items():

@@ -2,8 +2,8 @@
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from trpo_lab.tracking.files import write_json
 from trpo_lab.tracking.records import SweepRecord
@@ -34,9 +34,9 @@ class Workspace:
         write_json(self.sweep_path(record.id), record.to_json())
 
     def sweeps(self) -> list[SweepRecord]:
-        """Oldest first."""
-        return [SweepRecord.from_json(_read(path)) for path in sorted(self.output.glob("sweeps/*.json"))]
-
-
-def _read(path: Path) -> Any:
-    return json.loads(path.read_bytes())
+        """Oldest first. One that a power cut has damaged is passed over: its runs' folders say enough."""
+        records = []
+        for path in sorted(self.output.glob("sweeps/*.json")):
+            with suppress(ValueError):
+                records.append(SweepRecord.from_json(json.loads(path.read_bytes())))
+        return records
