@@ -37,6 +37,12 @@ METHODS = (
     "recipe=textbook rollout.envs=1",
 )
 LADDER = [2048 * iterations for iterations in (4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512)]
+QUICK = {
+    "CartPole-v1": ["rollout.envs=8", "solver.damping=0.3", "delta=0.03"],
+    "Acrobot-v1": ["rollout.envs=4", "critic.minibatch=128", "gae_lambda=0.93"],
+    "Hopper-v5": [],
+}
+"""What is changed in a preset when the budget is short."""
 FRESH = 1000
 """The first seed; presets were tuned on lower ones."""
 
@@ -80,7 +86,7 @@ def time_to_score(
     """Each side's smallest budget at which the IQM reaches `score`. Only that rung's time counts."""
     yield ["Task", "Steps", "IQM", "Seconds", "SB3 steps", "SB3 IQM", "SB3 seconds", "Ratio"]
     for steps in ladder:
-        ours = time_run([f"env={env}", f"steps={steps}", f"seed=range({FRESH},{FRESH + seeds})"])
+        ours = time_run([f"env={env}", f"steps={steps}", f"seed=range({FRESH},{FRESH + seeds})", *QUICK[env]])
         if ours.iqm >= score:
             break
     seconds, scores = np.array(sb3_peer.climb(ZOO[env], range(FRESH, FRESH + peer_seeds), ladder)).T
@@ -153,8 +159,8 @@ def main() -> None:
     cases: dict[str, Callable[[], Iterator[list[str]]]] = {
         **{name: lambda listed=listed: equal_work(listed, options.repeats) for name, listed in works.items()},
         "cartpole-score": lambda: time_to_score("CartPole-v1", 475, 30, 10, LADDER[:5]),
-        "acrobot-score": lambda: time_to_score("Acrobot-v1", -90, 30, 8, LADDER[3:8]),
-        "hopper-score": lambda: time_to_score("Hopper-v5", 2500, 10, 4, LADDER[9:13]),
+        "acrobot-score": lambda: time_to_score("Acrobot-v1", -90, 30, 8, LADDER[1:8]),
+        "hopper-score": lambda: time_to_score("Hopper-v5", 2500, 10, 4, LADDER[8:13]),
         "rejax": lambda: against_rejax(options.rejax, options.repeats),
     }
     parser.add_argument("cases", nargs="*", metavar="CASE", default=["main"], help=", ".join(cases))

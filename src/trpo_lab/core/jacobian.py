@@ -1,5 +1,7 @@
 """Products with a network's Jacobian at one point, for when many are needed."""
 
+import functools
+
 import torch
 from torch import Tensor
 
@@ -7,7 +9,7 @@ from trpo_lab.core import network
 from trpo_lab.core.kernels import long_dot, matmul
 from trpo_lab.core.network import Layer, Pass
 
-_MOST_DIRECTIONS = 3
+_MOST_DIRECTIONS, _MOST_FEATURES = 3, 32
 
 
 class Jacobian:
@@ -24,7 +26,7 @@ class Jacobian:
 
 
 class NarrowJacobian(Jacobian):
-    """For a network with few outputs: half the matrix products.
+    """For a network with few inputs and outputs: half the matrix products.
 
     How each output depends on each layer's pre-activations is the same in every product, so it is worked out
     once. A product then needs no pass from layer to layer. With `relative`, outputs are measured from the
@@ -37,35 +39,38 @@ class NarrowJacobian(Jacobian):
         if relative:
             directions = directions[:-1] - directions[-1]
         cotangents = [direction[:, None].expand_as(at.output).contiguous() for direction in directions]
-        self._slopes = list(zip(*(network.backward(at, each) for each in cotangents), strict=True))
-        """By layer and direction: [run, sample, width]."""
+        *hidden, _ = zip(*(network.backward(at, each) for each in cotangents), strict=True)
+        # Slopes are [run, sample, width], by direction.
+        self._first, self._middle = hidden[0], list(zip(at.inputs[1:-1], hidden[1:], strict=True))
+        # The first layer has few inputs, so products are taken on that side of it. The 1 carries its bias.
+        self._features = torch.cat([at.inputs[0], torch.ones_like(at.inputs[0][..., :1])], 2).mT.contiguous()
 
     def jvp(self, tangent: list[Layer]) -> Tensor:
-        change = torch.zeros_like(self._at.output)
-        rows = change.unbind(1)
-        for inputs, moved, slopes in zip(self._at.inputs[:-1], tangent, self._slopes, strict=False):
+        # What the last layer adds to every output alike is harmless, so it needs no directions.
+        change = network.output(tangent[-1], self._at.inputs[-1])
+        rows, first = change.unbind(1), torch.cat(tangent[0], 1).mT.contiguous()
+        for row, slope in zip(rows, self._first, strict=False):
+            row += (matmul(slope, first).mT.contiguous() * self._features).sum(1)
+        for moved, (inputs, slopes) in zip(tangent[1:-1], self._middle, strict=True):
             shift = matmul(inputs, moved.weight).add_(moved.bias)
             for row, slope in zip(rows, slopes, strict=False):
                 row += long_dot(shift, slope)
-        # What the last layer adds to every output alike is harmless, so it needs no directions.
-        return change.add_(network.output(tangent[-1], self._at.inputs[-1]))
+        return change
 
     def vjp(self, cotangent: Tensor) -> Tensor:
-        columns = cotangent[..., None].unbind(1)
-        pieces = []
-        for inputs, slopes in zip(self._at.inputs[:-1], self._slopes, strict=False):
-            change = slopes[0] * columns[0]
-            for slope, column in zip(slopes[1:], columns[1:], strict=False):
-                change.addcmul_(slope, column)
+        rows = cotangent.split(1, 1)
+        first = [matmul(self._features * row, slope) for row, slope in zip(rows, self._first, strict=False)]
+        pieces = [functools.reduce(torch.add, first).flatten(1)]
+        for inputs, slopes in self._middle:
+            change = slopes[0] * rows[0].mT
+            for row, slope in zip(rows[1:], slopes[1:], strict=False):
+                change.addcmul_(slope, row.mT)
             pieces += network.layer_gradient(inputs, change)
         return torch.cat([*pieces, *network.layer_gradient(self._at.inputs[-1], cotangent.mT)], 1)
 
 
 def jacobian(at: Pass, relative: bool) -> Jacobian:
     """The faster of the two for this network."""
-    directions = at.output.shape[1] - relative
-    return (
-        NarrowJacobian(at, relative)
-        if len(at.layers) > 2 and 1 <= directions <= _MOST_DIRECTIONS
-        else Jacobian(at)
-    )
+    directions, features = at.output.shape[1] - relative, at.inputs[0].shape[2]
+    is_narrow = 1 <= directions <= _MOST_DIRECTIONS and features <= _MOST_FEATURES
+    return NarrowJacobian(at, relative) if is_narrow and len(at.layers) > 2 else Jacobian(at)

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 # A block's activations should stay in cache, yet be large enough to hide Python's overhead.
-_FLOATS_IN_A_BLOCK = 2**19
+_FLOATS_IN_A_BLOCK = 2**18
 
 
 def matmul(left: Tensor, right: Tensor) -> Tensor:

@@ -20,6 +20,7 @@ from trpo_lab.tracking.tracker import Tracker
 from trpo_lab.tracking.workspace import Workspace
 
 _POLL_SECONDS = 0.25
+_SEND_EARLY_AT = 0.7
 _MOST_LOST_MACHINES = 10
 
 
@@ -39,6 +40,7 @@ class _Claimed:
     run: PlannedRun
     lock: BaseFileLock
     next_iteration: int | None = None
+    sent_early: bool = False
 
 
 @dataclass
@@ -173,7 +175,16 @@ class Driver:
             if news.checkpoint:
                 folder.save_checkpoint(*news.checkpoint)
             self._display.advance(claimed.run, last["step"])
-        self._tracker.send([claimed.run], live=not news.status)
+        self._tracker.send(
+            [claimed.run], live=not (news.status or self._nears_the_end(claimed, last["step"]))
+        )
+
+    def _nears_the_end(self, claimed: _Claimed, step: int) -> bool:
+        """True once for each run of the last populations. Sent then, little is left to send while cores idle."""
+        if self._queue or claimed.sent_early or step < _SEND_EARLY_AT * claimed.run.settings["steps"]:
+            return False
+        claimed.sent_early = True
+        return True
 
     def _end(self, message: Ended) -> None:
         claims = self._jobs.pop(message.job)
