@@ -14,7 +14,7 @@ WORKER_BYTES = 400e6
 
 _SECONDS_PER_MULTIPLY_ADD = 4e-11
 _SECONDS_PER_STEP = {"tensor": 1e-6, "mujoco": 5e-5, "other": 2.5e-5}
-_COPIES_IN_A_POPULATION = {"tensor": 512, "mujoco": 64, "other": 64}
+_COPIES_IN_A_POPULATION = {"tensor": 1024, "mujoco": 64, "other": 64}
 _GPU_BYTES = 8e9
 _BYTES_PER_COPY = {"tensor": 1e3, "mujoco": 1e6, "other": 1e6}
 

@@ -180,7 +180,7 @@ class Driver:
         )
 
     def _nears_the_end(self, claimed: _Claimed, step: int) -> bool:
-        """True once for each run of the last populations. Sent then, little is left to send while cores idle."""
+        """True once for each run of the last populations, so that little is left to send as cores idle."""
         if self._queue or claimed.sent_early or step < _SEND_EARLY_AT * claimed.run.settings["steps"]:
             return False
         claimed.sent_early = True
