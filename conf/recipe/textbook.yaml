@@ -7,9 +7,9 @@ defaults:
 
 advantage: returns
 optimizer: sgd
-lr: 0.001
-delta: 0.03
-solver: {steps: 3}
+lr: 0.0015
+delta: 0.015
+solver: {steps: 2}
 policy: {init: plain}
 rollout: {envs: 1}
 normalize: {observations: false, rewards: false, advantages: false}

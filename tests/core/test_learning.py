@@ -20,9 +20,9 @@ def iqm(overrides, seeds):
 
 @pytest.mark.parametrize("method", METHODS, ids=label)
 def test_every_method_learns_cartpole(method):
-    """A random policy scores about 22."""
-    one_episode_an_update = "recipe" in method
-    assert iqm({**method, "steps": 100_000 if one_episode_an_update else 40_000}, 4) > 200
+    """A random policy scores about 22. With a critic, less than half the preset's budget is enough."""
+    has_critic = "critic.lr" in specs(method)[0].settings
+    assert iqm({**method, "steps": 40_000} if has_critic else method, 4) > 200
 
 
 @pytest.mark.parametrize("variant", ["trpo", "clip", "penalty"])

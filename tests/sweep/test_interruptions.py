@@ -1,9 +1,11 @@
 """Whatever stops a sweep, the same command finishes it, with the bits of one that was never stopped."""
 
+import os
 import random
 import resource
 import shutil
 import signal
+import subprocess
 import time
 from contextlib import suppress
 
@@ -154,3 +156,21 @@ def test_a_server_that_goes_away_gets_everything_later_and_no_password_is_kept(h
     assert not [
         path for path in tmp_path.rglob("*") if path.is_file() and secret.encode() in path.read_bytes()
     ]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.geteuid() != 0, reason="mounts a small disk")
+@pytest.mark.parametrize("spare_kilobytes", [100, 250, 600])
+def test_a_real_full_disk(tmp_path, unbroken, empty_database, spare_kilobytes):
+    """Full while run folders are being written, or only once MLflow's database grows."""
+    size = empty_database.stat().st_size // 1024 + spare_kilobytes
+    subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={size}k", "none", tmp_path], check=True)
+    try:
+        shutil.copy(empty_database, tmp_path)
+        output = command(tmp_path, *LONG_SWEEP, code=1)
+        assert "Traceback" not in output
+        assert "full" in output or "No space" in output
+        subprocess.run(["mount", "-o", "remount,size=100m", tmp_path], check=True)
+        assert_repeating_mends(tmp_path, unbroken)
+    finally:
+        subprocess.run(["umount", "--lazy", tmp_path], check=True)

@@ -30,7 +30,8 @@ from mlflow import MlflowClient
 from mlflow.entities import Experiment, Run, ViewType
 from mlflow.exceptions import MlflowException
 
-logging.getLogger("mlflow").setLevel(logging.ERROR)
+# Its errors reach the user as plain messages; its log would repeat them with tracebacks, and unredacted.
+logging.getLogger("mlflow").setLevel(logging.CRITICAL)
 
 KIND = "trpo_lab.kind"
 """`run`, `configuration` (the parent of a configuration's seeds) or `sweep` (a plan and its report)."""

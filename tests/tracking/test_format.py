@@ -1,0 +1,46 @@
+"""What users have stored must always open. `format-1/` is a real `multirun/`: never rewrite it."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from commands import assert_store_holds, client, folder_bits
+from safetensors.numpy import load_file
+
+import trpo_lab
+from trpo_lab.errors import UserError
+from trpo_lab.tracking.sync import sync
+
+
+@pytest.fixture
+def stored(here):
+    shutil.copytree(Path(__file__).with_name("format-1"), here / "multirun")
+    (folder,) = here.glob("multirun/runs/*")
+    return folder
+
+
+def test_format_1_is_sent_to_a_store_and_read_back(stored, here):
+    (here / "multirun/sweeps/cut-short.json").write_text("")
+    sync(print)
+    assert_store_holds(client(here), folder_bits(here), "sample")
+    frame = trpo_lab.load("sample", sweep="latest")
+    assert frame.step.tolist() == [800, 1600, 2400]
+    assert frame.eval_return.iloc[-1] == json.loads((stored / "result.json").read_text())["final"]
+
+
+def test_a_format_1_policy_acts_as_its_documented_layout_says(stored):
+    saved, observation = load_file(stored / "policy.safetensors"), np.float32([0.6, -0.8, 2.0])
+    features = np.clip((observation - saved["mean"]) * saved["scale"], -saved["limit"], saved["limit"])
+    first, first_bias, last, last_bias, _ = np.split(saved["theta"], [12, 16, 20, 21])
+    expected = np.tanh(features @ first.reshape(3, 4) + first_bias) @ last + last_bias
+    assert saved["mean"].any()
+    assert trpo_lab.load_policy(stored)(observation) == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_later_format_is_refused(stored):
+    path = stored / "run.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}))
+    with pytest.raises(UserError, match="Upgrade"):
+        trpo_lab.load_policy(stored)
