@@ -104,6 +104,40 @@ def test_no_run_vanishes(tmp_path):
     }
 
 
+def test_a_written_gap_at_the_end_of_a_column_is_a_missing_run(tmp_path):
+    assert scores(write(tmp_path, "A,B,C\n5,6,7\n8,n/a,\n")) == {"A": [5, 8], "B": [6, None], "C": [7]}
+
+
+@pytest.mark.parametrize("text", ["1.5\n2.5\n", "step,return\n1,5\n2,6\n"])
+def test_files_of_one_name_are_pooled_only_across_folders_of_seeds(tmp_path, text):
+    assert list(scores(*(write(tmp_path, text, f"seed{seed}/ppo.csv") for seed in (0, 1)))) == ["ppo"]
+    with pytest.raises(UserError, match="would be pooled as the arm 'results'"):
+        read_results([write(tmp_path, text, f"{arm}/results.csv") for arm in ("ppo", "sac")])
+
+
+def test_a_column_that_sorts_the_runs_of_an_arm_into_groups_is_pointed_out(tmp_path):
+    rows = [f"A,{seed},{step},5,{'xy'[seed % 2]},{seed % 2 + step}\n" for seed in range(4) for step in (1, 2)]
+    (note,) = read_results([write(tmp_path, "arm,seed,step,return,level,length\n" + "".join(rows))]).notes
+    assert "differ in the column 'level'" in note
+
+
+def test_an_unknown_status_is_pointed_out(tmp_path):
+    (note,) = read_results([write(tmp_path, "arm,return,status\nA,1,Done\nA,2,timeout\nA,3,\n")]).notes
+    assert "'timeout'" in note
+
+
+def test_a_score_from_eval_return_is_pointed_out(tmp_path):
+    path = write(tmp_path, "arm,seed,step,return,eval_return\nA,0,1,1,7\nA,0,2,2,9\n")
+    assert scores(path) == {"A": [9]}
+    assert "last eval_return" in read_results([path]).notes[0]
+
+
+def test_a_stated_scale_comes_before_the_preset_and_a_second_one_is_pointed_out(tmp_path):
+    text = "arm,env,return,floor,reference\nA,CartPole-v1,1,,\nB,CartPole-v1,2,0,200\n"
+    assert read_results([write(tmp_path, text)]).scales["CartPole-v1"].reference == 200
+    assert "several floors" in read_results([write(tmp_path, text + "C,CartPole-v1,3,0,300\n")]).notes[0]
+
+
 def test_wide_files_add_runs_and_a_file_named_twice_does_not(tmp_path):
     first, second = write(tmp_path, WIDE), write(tmp_path, ",a\n0,7\n", "more.csv")
     assert scores(first, second, first) == {"A": [1.5, 2500.25, 7], "B": [-3, 400]}
@@ -151,6 +185,11 @@ def test_a_short_curve_is_flagged(tmp_path):
         ("r,l\n1,2\n", "a log of SB3's, but has no column 't'"),
         (",A,a\n0,1,2\n", "more than one column"),
         ("arm,step,return\nA,,1\n", "step is empty"),
+        ("index,arm,step,return\n0,A,1,5\n1,A,2,6\n2,A,3,7\n", "'index' .* numbers the rows"),
+        ("id,arm,episode,return\n0,A,1,5\n1,A,2,6\n2,A,3,7\n", "'id' .* numbers the rows"),
+        ("time/total_timesteps,rollout/ep_rew_mean\n1,2\nnan,3\n", "line 3 has no valid"),
+        (WIDE + "Avg.,1,2\n", "'Avg.' is not a run"),
+        (TIDY + "B,Mean of 2 runs,3\n", "'Mean of 2 runs' is not a run"),
     ],
 )
 def test_a_table_that_cannot_be_read_safely_is_refused_with_its_cause(tmp_path, text, message):

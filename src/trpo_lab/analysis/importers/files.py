@@ -10,26 +10,37 @@ from trpo_lab.analysis.importers.sheet import Sheet, read_sheet
 from trpo_lab.analysis.importers.tables import is_tidy, table_rows
 from trpo_lab.analysis.output.folder import MANIFEST, files_of_report
 from trpo_lab.analysis.results import Results, Run
-from trpo_lab.analysis.wording import one_line
+from trpo_lab.analysis.wording import listed, one_line
 from trpo_lab.errors import UserError
 from trpo_lab.spec.limits import MAX_RUNS
 
 SUFFIXES = (".csv", ".tsv", ".parquet", ".pq")
 NOT_RESULTS = ("license", "licence", "readme")
+BY_FILE = "\n"
+"""Stands for the arm of a table that names none. No name read from a table has a line break."""
 
 
 def read_results(paths: Sequence[Path], decimal: Decimal | None = None, normalize: bool = True) -> Results:
     runs: list[Run] = []
     notes: list[str] = []
     logs: dict[Path, list[Sheet]] = {}
+    named_by_file: dict[tuple[str, str], list[Path]] = {}
     for path in _files(paths):
         sheet = read_sheet(path, lambda header: sb3.is_log(header) or is_tidy(header))
         if sb3.is_log(sheet.header):
             logs.setdefault(path.resolve().parent, []).append(sheet)
         else:
-            runs += runs_of_rows(table_rows(sheet, one_line(path.stem), decimal), sheet.notes)
+            table = table_rows(sheet, BY_FILE, decimal)
+            stem, unnamed = one_line(path.stem), table["arm"] == BY_FILE
+            for env in table["env"][unnamed].unique():
+                named_by_file.setdefault((stem, env), []).append(path)
+            runs += runs_of_rows(table.assign(arm=table["arm"].mask(unnamed, stem)), sheet.notes)
             notes += sheet.notes
+            if "eval_return" in table and table["eval_return"].notna().any():
+                notes.append(f"In {path}, a run's final score is its last eval_return, where it has one.")
             refuse_too_many(len(runs), "run", MAX_RUNS)
+    for (arm, env), files in named_by_file.items():
+        _refuse_namesakes(arm, env, files)
     if logs:
         rows = {folder: sb3.folder_rows(sheets, decimal) for folder, sheets in logs.items()}
         arms = sb3.arm_names({folder: table["env"].iloc[0] for folder, table in rows.items()})
@@ -44,6 +55,15 @@ def read_results(paths: Sequence[Path], decimal: Decimal | None = None, normaliz
         notes=list(dict.fromkeys(notes)),
         method=[sb3.METHOD] if logs else [],
     )
+
+
+def _refuse_namesakes(arm: str, env: str, files: Sequence[Path]) -> None:
+    """`seed0/ppo.csv` and `seed1/ppo.csv` are one arm; `ppo/results.csv` and `sac/results.csv` are not."""
+    if len(set(sb3.arm_names({file.resolve().parent: env for file in files}).values())) > 1:
+        raise UserError(
+            f"{listed(files)} name no arm, and would be pooled as the arm '{arm}'. Name each file after "
+            "its arm, or add a column 'arm'."
+        )
 
 
 def _files(paths: Sequence[Path]) -> list[Path]:

@@ -7,7 +7,7 @@ from trpo_lab.analysis.curves import Curve
 from trpo_lab.analysis.importers.columns import unify
 from trpo_lab.analysis.presets import preset_scales
 from trpo_lab.analysis.results import Run
-from trpo_lab.analysis.wording import counted
+from trpo_lab.analysis.wording import counted, listed, one_line
 from trpo_lab.errors import UserError
 from trpo_lab.spec.limits import MAX_RUNS
 
@@ -15,6 +15,7 @@ MAX_ARMS = 2_000
 MAX_ENVIRONMENTS = 2_000
 SHORT_CURVE = 0.9
 _NO_RESULT = {"missing", "failed", "crashed", "killed", "running", "unfinished"}
+_FINISHED = {"finished", "complete", "completed", "done", "ok", "success", ""}
 
 
 def runs_of_rows(rows: pd.DataFrame, notes: list[str]) -> list[Run]:
@@ -31,12 +32,22 @@ def runs_of_rows(rows: pd.DataFrame, notes: list[str]) -> list[Run]:
     finished = np.array([run.status == "finished" for run in runs])[groups]
     if skipped := int(np.isinf(series["return"][finished]).sum()):
         notes.append(f"Skipped: {counted(skipped, 'return')} of nan or inf inside a curve that went on.")
+    statuses = {_status(last) for last, run in zip(lasts, runs, strict=True) if run.status == "finished"}
+    if unknown := [f"'{one_line(status)}'" for status in sorted(statuses - _FINISHED)]:
+        notes.append(
+            f"Runs with the status {listed(unknown)} count as finished. Write 'failed' or 'diverged' for "
+            "those that did not finish."
+        )
     return runs
 
 
 def refuse_too_many(count: int, noun: str, limit: int) -> None:
     if count > limit:
         raise UserError(f"These results hold {counted(count, noun)}; the limit is {limit:,}.")
+
+
+def _status(row: dict) -> str:
+    return "" if pd.isna(status := row.get("status")) is True else str(status).strip().lower()
 
 
 def _run(row: dict, series: dict[str, np.ndarray]) -> Run:
@@ -46,7 +57,7 @@ def _run(row: dict, series: dict[str, np.ndarray]) -> Run:
         returns = returns[np.argsort(series["step"], kind="stable")]
     stated = series["eval_return"][~np.isnan(series["eval_return"])] if "eval_return" in series else []
     written = np.append(returns[~np.isnan(returns)], stated)
-    status = str(row.get("status", "")).strip().lower()
+    status = _status(row)
     if status == "diverged" or (len(written) and np.isinf(written[-1])):
         run.status = "diverged"
     elif status in _NO_RESULT or not len(written):
@@ -72,6 +83,13 @@ def finish_runs(runs: list[Run]) -> list[str]:
         for run in runs:
             setattr(run, role, names[getattr(run, role)])
 
+    scales: dict[str, tuple[float | None, float | None]] = {}
+    for run in runs:
+        scale = run.floor, run.reference
+        if run.floor is not None and scales.setdefault(run.env, scale) != scale:
+            notes.append(f"{run.env} is given several floors or references. The first are used for all runs.")
+    scales = preset_scales() | scales
+
     seen, last_steps = set(), dict[str, list[float]]()
     for run in runs:
         if (key := (run.arm, run.env, run.seed)) in seen:
@@ -80,8 +98,7 @@ def finish_runs(runs: list[Run]) -> list[str]:
                 "or give different runs different seeds."
             )
         seen.add(key)
-        if run.floor is None:
-            run.floor, run.reference = preset_scales().get(run.env, (None, None))
+        run.floor, run.reference = scales.get(run.env, (None, None))
         if run.status == "finished" and run.curve and run.final is None:
             last_steps.setdefault(run.env, []).append(run.curve.steps[-1])
     for env, steps in last_steps.items():
@@ -91,4 +108,4 @@ def finish_runs(runs: list[Run]) -> list[str]:
                 f"{counted(short, 'run')} had less experience than the longest. Each is scored on its own "
                 "curve."
             )
-    return notes
+    return list(dict.fromkeys(notes))

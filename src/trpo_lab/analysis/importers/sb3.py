@@ -84,6 +84,8 @@ def _progress(sheet: Sheet, decimal: Decimal | None) -> pd.DataFrame | None:
         if name in map(plain, sheet.header):
             steps, returns = _columns(sheet, [STEPS, name], decimal, whole=0)
             rows = pd.DataFrame({"step": steps, "return": returns}, sheet.cells.index).dropna()
+            if (bad := ~rows["step"].between(0, np.inf, "left")).any():
+                raise UserError(f"{sheet.place(bad.idxmax())} has no valid '{STEPS}'.")
             if (again := rows["step"].duplicated()).any():
                 raise UserError(f"{sheet.place(again.idxmax())} repeats a step. One file must hold one run.")
             return rows

@@ -11,6 +11,7 @@ from trpo_lab.errors import UserError
 
 UNNAMED_ENVIRONMENT = "unnamed task"
 _SUMMARIES = r"(grand |sub)?(total|sum|mean|average|avg|median|std|stdev|sd|min|max|count)s?:?"
+_ROW_NUMBERS = ("id", "index")
 
 
 def is_tidy(header: Row) -> bool:
@@ -32,9 +33,13 @@ def table_rows(sheet: Sheet, default_arm: str, decimal: Decimal | None = None) -
             "Call that column 'step' if it counts along a run, and add a column 'seed' if there "
             "are several runs."
         )
+    _refuse_points_as_runs(sheet, role, counters)
     # Named columns that are not read, such as the index that pandas writes, may still mark a row of totals.
     for position in {0, role.get("seed", 0), role.get("arm", 0)}:
-        if sheet.separator and (summary := sheet.cells[position].str.fullmatch(_SUMMARIES, case=False)).any():
+        # "Max entropy" can be an arm, but "Mean of 5" is no seed.
+        labels_runs = position == role.get("seed") or not sheet.header[position]
+        pattern = _SUMMARIES + ("([ .(].*)?" if labels_runs else "")
+        if sheet.separator and (summary := sheet.cells[position].str.fullmatch(pattern, case=False)).any():
             line = summary.idxmax()
             raise UserError(
                 f"{sheet.place(line)}: '{sheet.cells[position][line]}' is not a run. Delete that row."
@@ -52,6 +57,20 @@ def table_rows(sheet: Sheet, default_arm: str, decimal: Decimal | None = None) -
     ):
         raise UserError(f"{sheet.place(rows.index[bad][0])} has a return, but its step is empty or negative.")
     return rows
+
+
+def _refuse_points_as_runs(sheet: Sheet, role: dict[str, int], counters: list[str]) -> None:
+    """An index that differs on every row would make a run of each point of a curve."""
+    if "seed" not in role or plain(name := sheet.header[role["seed"]]) not in _ROW_NUMBERS:
+        return
+    along = [role["step"]] if "step" in role else map(sheet.header.index, counters)
+    if sheet.cells[role["seed"]].astype("str").is_unique and any(
+        sheet.cells[position].astype("str").nunique() > 1 for position in along
+    ):
+        raise UserError(
+            f"The column '{name}' of {sheet.source} numbers the rows, which look like points of a curve. "
+            "Delete it, or call it 'seed' if each row is a whole run."
+        )
 
 
 def _labels(sheet: Sheet, position: int) -> pd.Series:
@@ -88,6 +107,8 @@ def _tidy(sheet: Sheet, role: dict[str, int], default_arm: str, decimal: Decimal
     rows = rows.assign(**{name: sheet.cells[role[name]] for name in ("status", "identity") if name in role})
     if "arm" not in role or "seed" not in role:
         _refuse_unread_groups(sheet, rows, role)
+    else:
+        _note_unread_groups(sheet, rows, role)
     _refuse_repeats(sheet, rows, role)
     return rows
 
@@ -96,11 +117,33 @@ def _unread(sheet: Sheet, role: dict[str, int]) -> list[int]:
     return [position for position, name in enumerate(sheet.header) if name and position not in role.values()]
 
 
+def _sorts_into_groups(cells: pd.Series, rows: pd.DataFrame) -> bool:
+    values = cells.groupby([rows["arm"], rows["env"]])
+    return bool(values.nunique().between(2, values.size() / 2).any())
+
+
+def _note_unread_groups(sheet: Sheet, rows: pd.DataFrame, role: dict[str, int]) -> None:
+    """A column that is constant along each run may be a setting, or the environment under another name."""
+    keys = ["arm", "env", "seed"]
+    runs = rows.drop_duplicates(keys)
+    for position in _unread(sheet, role):
+        cells = sheet.cells[position]
+        firsts = cells.loc[runs.index].astype("str")
+        if (
+            _sorts_into_groups(firsts[firsts != ""], runs)
+            and cells.astype("str").groupby([rows[key] for key in keys]).nunique().max() == 1
+        ):
+            sheet.notes.append(
+                f"{sheet.source} has runs of one arm that differ in the column '{sheet.header[position]}', "
+                "and they are pooled. If it is a setting, put it into the arm's name; if it is the "
+                "environment, call it 'env'."
+            )
+
+
 def _refuse_unread_groups(sheet: Sheet, rows: pd.DataFrame, role: dict[str, int]) -> None:
     """A column under an unknown name that sorts the rows into groups may well be the arm or the seed."""
     for position in _unread(sheet, role):
-        values = sheet.cells[position].astype("str").groupby([rows["arm"], rows["env"]])
-        if values.nunique().between(2, values.size() / 2).any():
+        if _sorts_into_groups(sheet.cells[position].astype("str"), rows):
             absent = [name for name in ("arm", "seed") if name not in role]
             raise UserError(
                 f"{sheet.source} has no column '{absent[0]}', and its column '{sheet.header[position]}' "
@@ -167,7 +210,7 @@ def _wide(sheet: Sheet, role: dict[str, int], default_arm: str, decimal: Decimal
     for position, arm in arms.items():
         _refuse_row_numbers(sheet, position, values[position])
         # A column that ends before the others is an arm with fewer runs; a gap in it is a missing run.
-        filled = np.flatnonzero(~np.isnan(values[position]))
+        filled = np.flatnonzero(sheet.cells[position].astype("str").fillna("") != "")
         length = filled[-1] + 1 if len(filled) and "seed" not in role else len(rows)
         parts.append(rows.assign(arm=arm, **{"return": values[position]}).iloc[:length])
     return pd.concat(parts)
