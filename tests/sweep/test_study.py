@@ -211,6 +211,28 @@ def test_a_run_that_never_reaches_the_level_is_censored_not_dropped():
     assert "Censored at the budget: 3 of 6 runs of a." in verdict.notes
 
 
+def test_a_run_that_reaches_the_level_in_the_last_window_is_not_censored():
+    behave = by_variant(trpo={"metrics": {"train/return": [0] * 49 + [95]}}, pg={"noise": 0})
+    assert "Censored" not in repr(judge(behave, PAIR, beats("steps")))
+
+
+def test_a_claim_on_some_tasks_keeps_its_notes_on_censored_runs():
+    behave = by_variant(trpo={"level": 50}, pg={"noise": 0})
+    verdict = judge(behave, PAIR, beats("steps", where="some"), environments=["A", "B"])
+    assert "Censored at the budget: 12 of 12 runs of a." in verdict.notes
+
+
+def test_an_environment_on_which_the_setting_is_not_read_is_named(monkeypatch):
+    plan = FakeSession.plan
+
+    def unread_on_b(self, overrides, *arguments):
+        return plan(self, overrides | ({"solver": "natural"} if overrides["env"] == "B" else {}), *arguments)
+
+    monkeypatch.setattr(FakeSession, "plan", unread_on_b)
+    verdict = judge(FLAT, GRID, INSENSITIVE, environments=["A", "B"])
+    assert "Left out, as a does not read lr there: B." in verdict.notes
+
+
 def test_on_some_tasks_is_corrected_for_the_number_of_tasks():
     def behave(settings, seed):
         return {

@@ -40,14 +40,17 @@ def judge_beats(evidence: Evidence, claim: Beats) -> Verdict:
     if results.same_runs(a, b):
         return same_runs_verdict(a, b)
     comparisons = len(evidence.study.environments) if claim.where == "some" else 1
+    notes = []
     if measure := measure_of(evidence, claim):
         verdict = _judge_lower(evidence, claim, measure, comparisons)
+        notes = _notes_on_unmeasured_runs(evidence, verdict, measure)
     else:
         verdict = judge_scores(
             results, a, b, "mean" if claim.metric == "mean" else "final", claim.margin, comparisons
         )
     if claim.where == "some" and comparisons > 1:
         verdict = account_for_runs(_on_some(verdict, comparisons), results, [a, b])
+    verdict = verdict.noting(*notes)
     tuned = {choice.arm for choice in evidence.record.choices} & {claim.a, claim.b}
     if len(tuned) == 1 and verdict.verdict != "untestable":
         verdict = verdict.noting(f"Of these two arms, only {tuned.pop()} was tuned.")
@@ -84,18 +87,18 @@ def _judge_lower(evidence: Evidence, claim: Beats, measure: Measure, comparisons
         # To reach the level of an arm that learned nothing is no feat; not to reach a real one is a result.
         must_learn = {arm: [arm] for arm in ([b] if claim.metric == "steps" else [a, b])}
         verdict = where_learned(results, must_learn, samples, judge)
-
-    for arm, counts in verdict.seeds.items():
-        runs = [run for env in counts for run in results.arms[arm][env] if run.status != "missing"]
-        if unmeasured := len(runs) - sum(counts.values()):
-            verdict = verdict.noting(
-                f"{counted(unmeasured, 'run')} of {arm} had no {measure.name} to measure."
-            )
-        if measure.thresholds and (late := sum(measure.of(run) == 1 for run in runs)):
-            verdict = verdict.noting(
-                f"Censored at the budget: {late} of {counted(len(runs), 'run')} of {arm}."
-            )
     return account_for_runs(verdict, results, [a, b])
+
+
+def _notes_on_unmeasured_runs(evidence: Evidence, verdict: Verdict, measure: Measure) -> list[str]:
+    notes = []
+    for arm, counts in verdict.seeds.items():
+        runs = [run for env in counts for run in evidence.results.arms[arm][env] if run.status != "missing"]
+        if unmeasured := len(runs) - sum(counts.values()):
+            notes.append(f"{counted(unmeasured, 'run')} of {arm} had no {measure.name} to measure.")
+        if late := sum(map(measure.is_censored, runs)):
+            notes.append(f"Censored at the budget: {late} of {counted(len(runs), 'run')} of {arm}.")
+    return notes
 
 
 def _on_some(pooled: Verdict, environments: int) -> Verdict:

@@ -29,6 +29,7 @@ class Measure:
     of: Callable[[Run], float | None]
     method: str
     thresholds: dict[str, float] = field(default_factory=dict)
+    is_censored: Callable[[Run], bool] = lambda run: False
 
 
 def settled(run: Run) -> Curve:
@@ -84,11 +85,15 @@ def steps_to_level_of(results: Results, arm: str) -> Measure:
     thresholds = {env: mean_of({env: by_seed}, results.paired).estimate for env, by_seed in levels.items()}
     ends = budget_windows(results, THRESHOLD_WINDOWS)
 
+    def reached(run: Run) -> float | None:
+        if run.status == "diverged":
+            return None
+        return curves.steps_to_reach(settled(run), thresholds[run.env], ends[run.env])
+
     def of(run: Run) -> float | None:
         if run.env not in thresholds:
             return None
-        reached = curves.steps_to_reach(settled(run), thresholds[run.env], ends[run.env])
-        return 1.0 if reached is None or run.status == "diverged" else reached / ends[run.env][-1]
+        return 1.0 if (steps := reached(run)) is None else steps / ends[run.env][-1]
 
     method = (
         "An arm's level is its mean training return over the last tenth of its runs. A run reaches it at "
@@ -101,6 +106,7 @@ def steps_to_level_of(results: Results, arm: str) -> Measure:
         of,
         method,
         thresholds,
+        lambda run: reached(run) is None,
     )
 
 

@@ -9,7 +9,7 @@ from trpo_lab.analysis.studies.declaration import Insensitive, LessSensitive
 from trpo_lab.analysis.studies.evidence import Evidence
 from trpo_lab.analysis.studies.learning import where_learned
 from trpo_lab.analysis.verdicts import Verdict, account_for_runs, judge_lead, same_runs_verdict, untestable
-from trpo_lab.analysis.wording import number
+from trpo_lab.analysis.wording import listed, number
 
 CENTRE = 1
 LESS_SENSITIVE_METHOD = (
@@ -34,6 +34,17 @@ def _unread(evidence: Evidence, *methods: str) -> Verdict | None:
     return None
 
 
+def _notes_on_unread(evidence: Evidence, *methods: str) -> list[str]:
+    """A setting can be read on some environments only. The others have no grid."""
+    notes = []
+    for method in methods:
+        varied = evidence.results.arms[evidence.main_arm(method)]
+        if fixed := [env for env in evidence.results.scales if env not in varied]:
+            key = evidence.study.arms[method].vary
+            notes.append(f"Left out, as {method} does not read {key} there: {listed(fixed)}.")
+    return notes
+
+
 def judge_insensitive(evidence: Evidence, claim: Insensitive) -> Verdict:
     if unread := _unread(evidence, claim.arm):
         return unread
@@ -55,7 +66,7 @@ def judge_insensitive(evidence: Evidence, claim: Insensitive) -> Verdict:
         return judge_flatness(scores, results.paired, claim.margin, subject, times)
 
     verdict = where_learned(results, {claim.arm: list(samples)}, samples, judge)
-    return account_for_runs(verdict, results, list(samples))
+    return account_for_runs(verdict, results, list(samples)).noting(*_notes_on_unread(evidence, claim.arm))
 
 
 def judge_less_sensitive(evidence: Evidence, claim: LessSensitive) -> Verdict:
@@ -104,4 +115,5 @@ def judge_less_sensitive(evidence: Evidence, claim: LessSensitive) -> Verdict:
         return judge_lead(lead(our_best, their_best), subject, claim.margin, bracket=bracket)
 
     must_learn = {method: list(grid.values()) for method, grid in grids.items()}
-    return account_for_runs(where_learned(results, must_learn, samples, judge), results, list(samples))
+    verdict = where_learned(results, must_learn, samples, judge)
+    return account_for_runs(verdict, results, list(samples)).noting(*_notes_on_unread(evidence, *methods))
