@@ -7,7 +7,6 @@ defaults:
   - variant: trpo
   - optional env: CartPole-v1
   - optional tuned/constraint: ${env}-${constraint}
-  - optional tuned/solver: ${env}-${variant}-${solver}
   - optional tuned/variant: ${env}-${variant}
   - recipe: null
   - probe: null

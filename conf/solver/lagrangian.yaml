@@ -4,4 +4,4 @@ solver:
   reads: [constraint, lr, optimizer]
   steps: 10
   multiplier_lr: 0.3
-lr: 0.003
+lr: 0.001

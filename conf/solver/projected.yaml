@@ -3,4 +3,4 @@ solver:
   target: trpo_lab.core.updates.projected:projected
   reads: [constraint, lr, optimizer]
   steps: 10
-lr: 0.003
+lr: 0.001

@@ -2,6 +2,6 @@
 variant:
   target: trpo_lab.core.updates.clip:clip
   reads: [constraint, lr, optimizer]
-  steps: 5
+  steps: 10
   max_norm: 0.5
-lr: 0.003
+lr: 0.0005

@@ -5,4 +5,4 @@ variant:
   steps: 10
   beta: 1.0
   adaptive: true
-lr: 0.003
+lr: 0.001

@@ -2,4 +2,4 @@
 variant:
   target: trpo_lab.core.updates.pg:policy_gradient
   reads: [lr, optimizer]
-lr: 0.01
+lr: 0.003

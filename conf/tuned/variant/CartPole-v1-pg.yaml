@@ -1,2 +1,2 @@
 # @package _global_
-lr: 0.003
+lr: 0.01

@@ -1,3 +1,0 @@
-# @package _global_
-lr: 0.0005
-variant: {steps: 10}
