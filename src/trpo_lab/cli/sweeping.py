@@ -44,8 +44,9 @@ def sweep(
         if study:
             from trpo_lab.sweep.study import run_study
 
-            skipped = {"study", *Execution.model_fields}
+            skipped = Execution.model_fields
             asked = {key: values for key, values in grid.values.items() if key.split(".")[0] not in skipped}
+            asked.pop("study", None)
             asked |= {} if grid.seeds is None else {"seed": grid.seeds}
             run_study(session, {**as_dict(master.study, resolve=True), "name": study}, asked)
         else:

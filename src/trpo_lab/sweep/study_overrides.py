@@ -5,6 +5,7 @@ from typing import Any
 
 from trpo_lab.analysis.studies.declaration import Study, parse_study
 from trpo_lab.errors import UserError
+from trpo_lab.spec.resolve import flatten
 
 _SET_BY_THE_STUDY = {"env": "environments", "seed": "seeds"}
 
@@ -12,12 +13,14 @@ _SET_BY_THE_STUDY = {"env": "environments", "seed": "seeds"}
 def overridden_study(declared: dict[str, Any], asked: Mapping[str, list[Any]]) -> Study:
     """Every arm of the result holds all its own settings, under flat keys."""
     study = parse_study(declared).model_dump()
-    shared = _flat(study.pop("settings"))
+    shared = dict(flatten(study.pop("settings")))
     for name, arm in study["arms"].items():
-        arm["settings"] = shared | _flat(arm["settings"])
+        arm["settings"] = shared | dict(flatten(arm["settings"]))
         for key in _SET_BY_THE_STUDY.keys() & arm["settings"].keys():
             raise UserError(f"The arm '{name}' sets {key}. All arms share study.{_SET_BY_THE_STUDY[key]}.")
     for key, values in asked.items():
+        if key.startswith("study."):
+            continue  # Hydra has applied it; it is here so that the report tells of it
         if key in _SET_BY_THE_STUDY:
             listed = [item for value in values for item in (value if isinstance(value, list) else [value])]
             study[_SET_BY_THE_STUDY[key]] = listed
@@ -27,13 +30,6 @@ def overridden_study(declared: dict[str, Any], asked: Mapping[str, list[Any]]) -
             _replace_grids(study, key, values)
     study["environments"] = list(dict.fromkeys(map(str, study["environments"])))
     return parse_study(study)
-
-
-def _flat(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in settings.items():
-        flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
-    return flat
 
 
 def _pin(study: dict[str, Any], key: str, value: Any) -> None:

@@ -1,0 +1,28 @@
+import json
+
+from commands import TINY
+
+from trpo_lab.cli.run import run
+
+STUDY = """
+arms:
+  natural: {vary: lr, values: [0.001, 0.01]}
+  clip: {settings: {variant: clip}, tune: lr, grid: [0.001, 0.01]}
+  plain: {}
+claims:
+  flat: {text: Flat., kind: insensitive, arm: natural}
+  wins: {text: Wins., kind: beats, a: clip, b: plain}
+"""
+
+
+def test_a_users_study_runs_and_a_moved_margin_is_owned_up_to(here, capsys):
+    (here / "study").mkdir()
+    (here / "study/mine.yaml").write_text(STUDY)
+    changes = ["seed=range(3)", "study.claims.wins.margin=0.5", "report=true", "hydra.sweep.dir=out"]
+    run(["--config-dir", ".", "study=mine", *TINY, *changes])
+    assert "study.claims.wins.margin=0.5, in place of the study's own" in capsys.readouterr().out
+    verdicts = [
+        claim["verdict"] for claim in json.loads((here / "out/report/report.json").read_text())["claims"]
+    ]
+    assert len(verdicts) == 2
+    assert verdicts[0] == "untestable"
