@@ -24,7 +24,7 @@ env:
   floor: null
   reference: null
 
-steps: 500000
+steps: 1000000
 lr: 0.001
 optimizer: adam
 advantage: gae

@@ -55,11 +55,8 @@ def wait_for(condition, seconds=120):
 
 
 def workers_of(process):
-    return [
-        child
-        for child in psutil.Process(process.pid).children()
-        if "trpo_lab.sweep.worker" in child.cmdline()
-    ]
+    children = [each for each in psutil.process_iter(["ppid", "cmdline"]) if each.info["ppid"] == process.pid]
+    return [each for each in children if "trpo_lab.sweep.worker" in (each.info["cmdline"] or ())]
 
 
 def has_ended(process):

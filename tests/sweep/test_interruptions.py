@@ -59,10 +59,8 @@ def kill_at_random(folder, rng, longest, *arguments):
     """The parent or a worker. Returns whether there was still anything to kill."""
     process = start(folder, *LONG_SWEEP, *arguments)
     time.sleep(rng.uniform(0, longest))
-    workers = []
+    workers, was_running = workers_of(process), process.poll() is None
     with suppress(psutil.NoSuchProcess):
-        workers = workers_of(process)
-        was_running = process.poll() is None
         (rng.choice(workers) if workers and rng.random() < 0.5 else process).kill()
     process.communicate()
     wait_for(lambda: all(map(has_ended, workers)))
@@ -84,7 +82,7 @@ def test_a_hundred_sigkills(tmp_path, unbroken):
     while kills < 100:
         folder, sweeps = tmp_path / str(sweeps), sweeps + 1
         kills += sum(
-            kill_at_random(folder, rng, longest / attempt) for attempt in range(1, rng.randint(2, 6))
+            kill_at_random(folder, rng, longest / attempt) for attempt in range(1, rng.randint(2, 10))
         )
         assert_repeating_mends(folder, unbroken)
     print(f"{kills} kills in {sweeps} sweeps")
