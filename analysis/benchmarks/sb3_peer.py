@@ -8,8 +8,11 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from gymnasium.spaces import Box
 from gymnasium.wrappers import TimeLimit
 from timing import CORES
+
+from trpo_lab.envs.point_env import PointEnv
 
 
 @dataclass(frozen=True)
@@ -68,15 +71,20 @@ def _use_one_thread() -> None:
     threadpoolctl.threadpool_limits(1)
 
 
+def _bounded_point() -> TimeLimit:
+    """SB3 refuses an unbounded action."""
+    env = PointEnv()
+    env.action_space = Box(-1e6, 1e6, (1,))
+    return TimeLimit(env, 100)
+
+
 def _model(setup: Setup, seed: int) -> Any:
     from sb3_contrib import TRPO
     from stable_baselines3.common.env_util import make_vec_env
     from stable_baselines3.common.logger import Logger
     from stable_baselines3.common.vec_env import VecNormalize
 
-    from trpo_lab.envs.point_env import PointEnv
-
-    task: Any = (lambda: TimeLimit(PointEnv(), 100)) if setup.env == "Point-v0" else setup.env
+    task: Any = _bounded_point if setup.env == "Point-v0" else setup.env
     env = make_vec_env(task, setup.copies, seed=seed)
     model = TRPO(
         "MlpPolicy", VecNormalize(env) if setup.normalize else env, seed=seed, device="cpu", **setup.keywords

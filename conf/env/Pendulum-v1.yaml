@@ -1,9 +1,10 @@
 # @package _global_
 env: {floor: -1600, reference: -140}
 steps: 100000
-gamma: 0.96
-gae_lambda: 0.85
+gamma: 0.97
+gae_lambda: 0.93
 # Episodes all last 200 steps, so a shorter rollout would show only one phase of them.
-rollout: {envs: 4, steps: 200}
+rollout: {envs: 6, steps: 200}
 policy: {log_std: 0.3}
 critic: {minibatch: 200}
+solver: {fisher_fraction: 0.5}

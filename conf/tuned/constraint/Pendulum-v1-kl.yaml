@@ -1,2 +1,0 @@
-# @package _global_
-delta: 0.04
