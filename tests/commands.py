@@ -26,6 +26,8 @@ LONG_SWEEP = [
     "seed=range(2)",
     "checkpoint_seconds=0",
 ]
+# Long enough to be still training when a scheduler gets round to stopping it.
+CLUSTER_SWEEP = [*LONG_SWEEP, "steps=60000"]
 
 
 def start(folder, *arguments, env=None, source=ROOT / "src", prefix=(), **options):

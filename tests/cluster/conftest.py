@@ -2,7 +2,7 @@ import shutil
 
 import psutil
 import pytest
-from commands import LONG_SWEEP, command, folder_bits
+from commands import CLUSTER_SWEEP, command, folder_bits
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -15,5 +15,5 @@ def loopback_alone():
 def local_bits(tmp_path_factory, empty_database):
     folder = tmp_path_factory.mktemp("local")
     shutil.copy(empty_database, folder)
-    command(folder, *LONG_SWEEP)
+    command(folder, *CLUSTER_SWEEP)
     return folder_bits(folder)

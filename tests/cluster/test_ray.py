@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from commands import (
-    LONG_SWEEP,
+    CLUSTER_SWEEP,
     ROOT,
     assert_store_holds,
     checkpoints,
@@ -70,7 +70,7 @@ def test_a_users_own_code_reaches_the_nodes_and_gives_the_local_bits(second_node
 
 
 def test_a_sweep_outlives_a_node(second_node, here, local_bits):
-    process = start(here, *LONG_SWEEP, "executor=ray", env=JOIN)
+    process = start(here, *CLUSTER_SWEEP, "executor=ray", env=JOIN)
     wait_for(lambda: len({path.parent for path in checkpoints(here)}) >= 3)
     kill_family(second_node)
     assert "will resume" in finish(process)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from commands import (
-    LONG_SWEEP,
+    CLUSTER_SWEEP,
     assert_store_holds,
     checkpoints,
     client,
@@ -76,7 +76,7 @@ def cluster():
 
 
 def test_a_preempted_array_is_requeued_and_resumes(cluster, here, local_bits):
-    process = start(here, *LONG_SWEEP, "executor=slurm", "workers=2", env=cluster)
+    process = start(here, *CLUSTER_SWEEP, "executor=slurm", "workers=2", env=cluster)
     begun = wait_for(lambda: checkpoints(here))[0].with_name("iterations.jsonl")
     first_line = begun.read_text().splitlines()[0]
     slurm(cluster, "sbatch", "--partition=urgent", "--cpus-per-task=2", "--output=/dev/null", "--wrap=true")
@@ -92,4 +92,4 @@ def test_what_slurm_refuses_is_named(cluster, here):
         ("slurm.partition=nowhere", "nvalid partition"),
         ("slurm.partitoin=x", "partitoin"),
     ):
-        assert words in command(here, *LONG_SWEEP, "executor=slurm", override, env=cluster, code=2)
+        assert words in command(here, *CLUSTER_SWEEP, "executor=slurm", override, env=cluster, code=2)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from commands import (
-    LONG_SWEEP,
+    CLUSTER_SWEEP,
     assert_store_holds,
     command,
     finish,
@@ -44,7 +44,7 @@ def test_two_folders_log_at_once_and_a_third_reports(postgres, local_bits, tmp_p
     env = {"MLFLOW_TRACKING_URI": "http://127.0.0.1:5000"}
     with mlflow_server(tmp_path / "server", 5000, postgres):
         sweeps = [
-            start(tmp_path / name, *LONG_SWEEP, f"variant={name}", env=env) for name in ("trpo", "penalty")
+            start(tmp_path / name, *CLUSTER_SWEEP, f"variant={name}", env=env) for name in ("trpo", "penalty")
         ]
         for process in sweeps:
             finish(process)

@@ -47,8 +47,6 @@ PARENT = "mlflow.parentRunId"
 SWEEP_FILE = "sweep.json"
 
 _PAGE = 1000
-# Without it the UI opens an experiment on its pages for language models.
-_TRAINING_VIEW = {"mlflow.experimentKind": "custom_model_development"}
 
 
 class Store:
@@ -71,7 +69,7 @@ class Store:
         experiment = self.client.get_experiment_by_name(name)
         if experiment is None and create:
             location = self.workspace.artifacts.as_uri() if self.is_embedded else None
-            return self.client.get_experiment(self.client.create_experiment(name, location, _TRAINING_VIEW))
+            return self.client.get_experiment(self.client.create_experiment(name, location))
         if experiment is not None and experiment.lifecycle_stage == "deleted":
             raise UserError(
                 f"The experiment '{name}' was deleted in MLflow. Choose another with experiment=NAME, or "

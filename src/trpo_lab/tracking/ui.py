@@ -12,9 +12,13 @@ from trpo_lab.tracking.workspace import Workspace
 
 def serve(port: int) -> None:
     with plain_errors():
-        uri = Store(Workspace()).uri
+        store = Store(Workspace())
+        newest = max(store.experiments(), key=lambda experiment: experiment.creation_time or 0, default=None)
+    # The UI's front page is for language models, and shows no training runs.
+    page = f"/#/experiments/{newest.experiment_id}/runs?workflowType=machine_learning" if newest else ""
+    uri = store.uri
     if uri.startswith("http"):
-        print(f"The tracking server has its own UI: {redact(uri)}")
+        print(f"The tracking server has its own UI: {redact(uri).rstrip('/')}{page}")
         return
     try:
         socket.create_server(("127.0.0.1", port)).close()
@@ -22,7 +26,7 @@ def serve(port: int) -> None:
         raise UserError(
             f"Port {port} cannot be used ({os.strerror(error.errno or 0)}). Choose another with --port."
         ) from None
-    print(f"MLflow UI: http://127.0.0.1:{port}  (Ctrl-C stops it)", flush=True)
+    print(f"MLflow UI: http://127.0.0.1:{port}{page}  (Ctrl-C stops it)", flush=True)
     # The URI may hold a password, which a process list would show if it were an argument.
     environment = {
         **os.environ,
