@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import sysconfig
+import tarfile
 import venv
 from pathlib import Path
 
@@ -26,3 +27,15 @@ def test_a_wheel_runs_outside_the_checkout(here, tmp_path):
     subprocess.run([python.with_name("trpo-lab"), *job], check=True)
     assert len(folder_bits(here)) == 9
     assert len(list(here.glob("multirun/*/*/report/report.html"))) == 1
+
+
+def test_the_sdist_holds_what_builds_the_wheel_and_nothing_else(tmp_path):
+    build = [sys.executable, "-m", "build", "--sdist", "--no-isolation", "--outdir", tmp_path, ROOT]
+    subprocess.run(build, check=True, capture_output=True)
+    with tarfile.open(next(tmp_path.glob("*.tar.gz"))) as sdist:
+        held = {name.split("/", 1)[1] for name in sdist.getnames()}
+    patterns = ("src/**/*.py", "src/**/py.typed", "src/**/templates/*", "conf/**/*.yaml")
+    sources = {str(path.relative_to(ROOT)) for pattern in patterns for path in ROOT.glob(pattern)}
+    # Hatchling always adds .gitignore, which tells a build from the sdist what to leave out.
+    others = {"pyproject.toml", "PKG-INFO", "README.md", "CHANGELOG.md", "LICENSE", ".gitignore"}
+    assert held == sources | others

@@ -1,0 +1,66 @@
+"""Each way of installing, into a new environment whose dependencies pip resolves without constraints.txt."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from itertools import cycle
+
+import pytest
+from commands import ROOT, assert_store_holds, client, folder_bits
+
+pytestmark = pytest.mark.install
+
+PYTHONS = os.environ.get("PYTHONS", "").split() or [sys.executable]
+
+
+def call(folder, *arguments):
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    done = subprocess.run(arguments, cwd=folder, env=env, capture_output=True, text=True, timeout=3600)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def sources(tmp_path_factory):
+    """The archives hold the working tree; the URL, the last commit."""
+    dist = tmp_path_factory.mktemp("dist")
+    call(dist, sys.executable, "-m", "build", "--outdir", dist, ROOT)
+    (wheel,), (sdist,) = dist.glob("*.whl"), dist.glob("*.tar.gz")
+    return {"wheel": wheel.as_uri(), "sdist": sdist.as_uri(), "git": f"git+{ROOT.as_uri()}"}
+
+
+@pytest.fixture
+def environment(tmp_path):
+    """With CUDA's libraries it is several GB, too much for pytest to keep."""
+    yield tmp_path / "env"
+    shutil.rmtree(tmp_path / "env", ignore_errors=True)
+
+
+@pytest.mark.parametrize(("source", "python"), list(zip(("wheel", "sdist", "git"), cycle(PYTHONS))))
+def test_the_main_job_runs(source, python, sources, environment, tmp_path):
+    call(ROOT, python, "-m", "venv", environment)
+    folder = tmp_path / "work"
+    folder.mkdir()
+    python = environment / "bin/python"
+    install = [python, "-m", "pip", "install", "--no-compile"]
+    call(folder, *install, sources[source])
+    call(folder, python, "-m", "pip", "check")
+    assert call(folder, python, "-c", "import trpo_lab; print(*trpo_lab.__path__)").startswith(
+        str(environment)
+    )
+
+    output = call(folder, environment / "bin/trpo-lab", "run", "-m", "variant=trpo,clip,penalty")
+    report = folder / re.search(r"Report: (.*)", output)[1]
+    arms = json.loads(report.with_suffix(".json").read_text())["arms"]
+    assert [(arm["runs"], arm["missing"]) for arm in arms] == [(10, 0)] * 3
+    assert all(arm["iqm"]["estimate"] >= 0.95 for arm in arms)
+    assert_store_holds(client(folder), folder_bits(folder))
+
+    # `make test` covers the Python that is running this.
+    if not (environment / "lib/python{}.{}".format(*sys.version_info)).exists():
+        call(folder, *install, f"trpo-lab[mujoco,box2d] @ {sources[source]}", "pytest", "hypothesis")
+        core = [ROOT / f"tests/core/test_{name}.py" for name in ("derivatives", "same_bits")]
+        print(call(folder, python, "-m", "pytest", "--quiet", "-p", "no:cacheprovider", *core))
