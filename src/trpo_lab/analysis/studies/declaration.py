@@ -10,6 +10,8 @@ from trpo_lab.spec.limits import MAX_RUNS
 from trpo_lab.spec.schema import Number, Positive, Seed, Whole
 
 MAX_POINTS = 101
+FINEST_RATIO = 1.01
+"""A grid's values are rounded to three digits, which can merge neighbours that are any closer."""
 Metric = Literal["final", "mean", "swing", "drawdown", "steps", "passes"]
 Name = Annotated[str, Field(min_length=1, max_length=500)]
 SeedCount = Annotated[Whole, Field(ge=1, le=MAX_RUNS)]
@@ -41,6 +43,16 @@ class Grid(Declared):
         if points % 2 == 0:
             raise ValueError("A grid needs an odd number of points, so that its centre is one of them.")
         return points
+
+    @model_validator(mode="after")
+    def _survives_rounding(self) -> Self:
+        first, second, *_ = self.multiples()
+        if second / first < FINEST_RATIO:
+            raise ValueError(
+                f"{self.points} points over {self.decades:g} decades either side lie under 1% apart, and "
+                "rounding to three digits can repeat values. Use fewer points or more decades."
+            )
+        return self
 
     def multiples(self) -> list[float]:
         side = self.points // 2
