@@ -23,18 +23,16 @@ arguments = parser.parse_args()
 
 frame = trpo_lab.load(arguments.experiment, sweep="latest")
 baseline = arguments.baseline or frame["arm"].iloc[0]
-scopes = dict(list(frame.groupby("env")))
-if len(scopes) > 1:
-    scopes["pooled"] = frame
+rivals = [arm for arm in frame["arm"].unique() if arm != baseline]
 
-verdicts = pd.DataFrame(
-    {"claim": verdict.name, "env": env, "verdict": verdict.verdict}
-    | {"estimate": verdict.estimate, "low": verdict.low, "high": verdict.high}
-    for arm in frame["arm"].unique()
-    if arm != baseline
-    for env, rows in scopes.items()
-    for verdict in [trpo_lab.compare(rows, arm, baseline, score=arguments.score)]
-)
+# The whole frame goes into every comparison, so all share one unit, which their sentences name.
+rows = []
+for arm in rivals:
+    verdict = trpo_lab.compare(frame, arm, baseline, score=arguments.score)
+    print(verdict, end="\n\n")
+    parts = verdict.environments | ({"pooled": verdict} if len(verdict.environments) != 1 else {})
+    rows += [[verdict.name, env, p.verdict, p.estimate, p.low, p.high] for env, p in parts.items()]
+verdicts = pd.DataFrame(rows, columns=["claim", "env", "verdict", "estimate", "low", "high"])
 print(verdicts.round(3).to_string(index=False) if len(verdicts) else "One arm: there is nothing to compare.")
 
 # A line for each seed, since steps can differ between runs and an average would hide a collapse.

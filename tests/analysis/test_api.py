@@ -1,5 +1,6 @@
 import runpy
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -64,6 +65,28 @@ def test_a_frame_cut_short_is_scored_where_it_ends(tracker):
     assert compare(early, A, B).estimate == pytest.approx(0, abs=0.01)
 
 
+@pytest.mark.parametrize(
+    ("rows", "lead"),
+    [("step <= 3000", 0), ("step <= 5000", -0.2), ("step > 0", -0.2), ("step % 600 == 0", -0.2)],
+    ids=["before", "after", "whole", "thinned"],
+)
+def test_a_divergence_counts_only_in_a_frame_that_reaches_it(tracker, rows, lead):
+    tracker.add({"variant": "pg"}, [80] * 4, noise=0)
+    runs = tracker.add({"variant": "ppo"}, [80] * 4, noise=0)
+    tracker.log(runs[0], 80, status="diverged", metrics={"train/return": [80] * 20})
+    verdict = compare(load("demo").query(rows), "variant=ppo", "variant=pg")
+    assert verdict.estimate == pytest.approx(lead)
+    assert any("diverged after" in note for note in verdict.notes) == (lead == 0)
+
+
+def test_a_run_that_stopped_early_is_averaged_up_to_the_cut(tracker):
+    tracker.add({"variant": "pg"}, [80] * 2, metrics={"train/return": [0] * 5 + [80] * 45})
+    runs = tracker.add({"variant": "ppo"}, [80] * 2, metrics={"train/return": [0] * 5 + [80] * 45})
+    tracker.log(runs[0], 80, metrics={"train/return": [0] * 5 + [80] * 3})
+    early = load("demo").query("step <= 2000")
+    assert compare(early, "variant=ppo", "variant=pg", score="mean").estimate == pytest.approx(0)
+
+
 def test_runs_of_different_code_are_never_pooled(tracker):
     for run in tracker.record.runs[:4]:
         tracker.log(run, 10, code="beef")
@@ -99,6 +122,21 @@ def test_the_claims_script(tracker, monkeypatch, tmp_path):
     found = run_script("claims.py", monkeypatch, "demo", B, "--out", tmp_path / "figure.svg")
     assert found["verdicts"][["claim", "verdict"]].to_numpy().tolist() == [[f"{A} beats {B}", "supported"]]
     assert (tmp_path / "figure.svg").exists()
+
+
+def test_the_claims_script_keeps_one_unit_where_a_task_has_no_preset(tracker, monkeypatch, tmp_path):
+    tracker.record.runs = []
+    for variant, levels in (
+        ("trpo", {"Toy-v0": 80, "Own-v0": 4000}),
+        ("clip", {"Toy-v0": 40, "Own-v0": 1000}),
+    ):
+        for env, level in levels.items():
+            for run in tracker.plan({"variant": variant, "env": env}, range(3)):
+                tracker.record.runs.append(replace(run, floor=None, reference=None) if level > 100 else run)
+                tracker.log(run, level, noise=0)
+    found = run_script("claims.py", monkeypatch, "demo", B, "--out", tmp_path / "figure.svg")
+    estimates = found["verdicts"].set_index("env")["estimate"].to_dict()
+    assert estimates == pytest.approx({"Toy-v0": 0.4, "Own-v0": 0.75, "pooled": 0.575})
 
 
 def test_the_sensitivity_script(tracker, monkeypatch, tmp_path):

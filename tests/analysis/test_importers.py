@@ -143,6 +143,43 @@ def test_wide_files_add_runs_and_a_file_named_twice_does_not(tmp_path):
     assert scores(first, second, first) == {"A": [1.5, 2500.25, 7], "B": [-3, 400]}
 
 
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"arm": "A", "return": [1.5, 2.25, 1 / 3, 7]},
+        {"A": [1.5, 2.25, 1 / 3, 7]},
+        {"seed": range(4), "A": [1.5, 2.25, 1 / 3, 7]},
+        {"step": range(4), "return": [1.5, 2.25, 1 / 3, 7]},
+    ],
+    ids=["tidy", "wide", "wide with seeds", "curve"],
+)
+def test_results_that_were_saved_twice_are_refused(tmp_path, columns):
+    pd.DataFrame(columns).to_parquet(tmp_path / "results.parquet")
+    pd.DataFrame(columns)[::-1].to_csv(tmp_path / "results.csv", index=False, float_format="%.9g")
+    with pytest.raises(UserError, match=r"results.parquet repeats .*results.csv.* count twice"):
+        read_results([tmp_path])
+
+
+def test_an_earlier_save_with_fewer_runs_is_refused(tmp_path):
+    write(tmp_path, "arm,return\na,3\na,1\na,2\n", "old.csv")
+    write(tmp_path, "arm,seed,return\nA,0,1\nA,1,2\nA,2,3\nA,3,4\nB,0,5\n")
+    with pytest.raises(UserError, match=r"old.csv repeats"):
+        read_results([tmp_path])
+
+
+def test_returns_that_can_be_equal_by_chance_count_with_a_warning(tmp_path):
+    results = read_results([write(tmp_path, "A\n500\n500\n", f"{batch}.csv") for batch in "xy"])
+    assert (len(results.runs), "if they are copies" in results.notes[0]) == (4, True)
+    seeded = [write(tmp_path, f"arm,seed,return\nA,{n}0,1\nA,{n}1,2\nA,{n}2,3\n", f"{n}.csv") for n in "12"]
+    assert not read_results(seeded).notes
+
+
+@pytest.mark.parametrize("reference", ["1e-300", "0", "-5"])
+def test_a_stated_scale_that_cannot_be_divided_by_is_refused(tmp_path, reference):
+    with pytest.raises(UserError, match="must lie above the floor"):
+        published(tmp_path / "out", write(tmp_path, f"arm,return,floor,reference\nA,1e9,0,{reference}\n"))
+
+
 def test_a_name_spelled_in_two_ways_is_one_arm(tmp_path):
     results = read_results([write(tmp_path, "arm,seed,step,return\nTRPO,0,1,1\ntrpo.,0,2,3\n")])
     assert [(run.arm, len(run.curve)) for run in results.runs] == [("TRPO", 2)]

@@ -19,8 +19,8 @@ from trpo_lab.errors import UserError, nearest
 def load(experiment: str | None = None, *, sweep: str | None = None, uri: str | None = None) -> pd.DataFrame:
     """An experiment's learning curves: a row for each `arm`, `env`, `seed` and `step`, with its `return`.
 
-    The other columns are the settings and each run's `status`, `floor`, `reference`, `identity` and `code`.
-    `eval_return` is on a run's last row. A run with no curve has one row, with no return.
+    The other columns are the settings and each run's `status`, `last_step`, `floor`, `reference`, `identity`
+    and `code`. `eval_return` is on a run's last row. A run with no curve has one row, with no return.
 
     `sweep` is the id of one sweep, or "latest". It gives that sweep's runs, missing ones included, under
     the names in its report. A study's come without their tuning, and with `method`, `setting` and `point`.
@@ -41,6 +41,7 @@ def tidy_frame(runs: list[Run]) -> pd.DataFrame:
     facts = pd.DataFrame(
         {
             **{name: getattr(run, name) for name in ("arm", "env", "seed", "status")},
+            "last_step": int(run.curve.steps[-1]) if run.curve else 0,
             **({"method": run.method} if run.labels else {}),
             **{name: run.labels[name] for name in ("setting", "point") if name in run.labels},
             # Tuples, unlike lists, can be grouped by.

@@ -132,11 +132,12 @@ def account_for_runs(verdict: Verdict, results: Results, arms: Sequence[str]) ->
     if verdict.verdict == "untestable":
         return verdict
     runs = results.runs_of(*arms)
-    counts, notes = count_statuses(runs), []
-    if counts["diverged"]:
-        notes.append(f"{counted(counts['diverged'], 'run')} of {len(runs):,} diverged, and still count.")
-    if counts["missing"]:
-        notes.append(f"Missing, and left out: {counted(counts['missing'], 'run')} of {len(runs):,}.")
+    judged = {env for env, part in verdict.environments.items() if part.estimate is not None}
+    counting, notes = [run for run in runs if run.env in judged], []
+    if diverged := count_statuses(counting)["diverged"]:
+        notes.append(f"{counted(diverged, 'run')} of {len(counting):,} diverged, and still count.")
+    if missing := count_statuses(runs)["missing"]:
+        notes.append(f"Missing, and left out: {counted(missing, 'run')} of {len(runs):,}.")
     if absent := [env for env in dict.fromkeys(run.env for run in runs) if env not in verdict.environments]:
         notes.append(f"Left out, as not every arm has a result there: {listed(absent)}.")
     return verdict.noting(*notes)

@@ -12,7 +12,7 @@ NAMES = {
     "seed": ["seed", "run", "run_id", "trial", "id", "index"],
     "step": ["step", "steps", "timestep", "timesteps", "total_timesteps"],
     "return": ["return", "score", "returns", "scores", "reward", "final_return", "final_score"],
-    **{name: [name] for name in ("status", "eval_return", "floor", "reference", "identity")},
+    **{name: [name] for name in ("status", "eval_return", "floor", "reference", "identity", "last_step")},
 }
 """For each role, the names that it goes by. Where a table has several, the first wins."""
 COUNTERS = {"episode", "episodes", "iteration", "epoch", "update", "frame", "frames", "time"}

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from trpo_lab.analysis.importers import sb3
+from trpo_lab.analysis.importers.columns import roles
+from trpo_lab.analysis.importers.copies import check_copies
 from trpo_lab.analysis.importers.numbers import Decimal
 from trpo_lab.analysis.importers.rows import finish_runs, refuse_too_many, runs_of_rows
 from trpo_lab.analysis.importers.sheet import Sheet, read_sheet
@@ -23,6 +25,8 @@ BY_FILE = "\n"
 def read_results(paths: Sequence[Path], decimal: Decimal | None = None, normalize: bool = True) -> Results:
     runs: list[Run] = []
     notes: list[str] = []
+    by_source: dict[str, list[Run]] = {}
+    seeded: set[str] = set()
     logs: dict[Path, list[Sheet]] = {}
     named_by_file: dict[tuple[str, str], list[Path]] = {}
     for path in _files(paths):
@@ -34,7 +38,11 @@ def read_results(paths: Sequence[Path], decimal: Decimal | None = None, normaliz
             stem, unnamed = one_line(path.stem), table["arm"] == BY_FILE
             for env in table["env"][unnamed].unique():
                 named_by_file.setdefault((stem, env), []).append(path)
-            runs += runs_of_rows(table.assign(arm=table["arm"].mask(unnamed, stem)), sheet.notes)
+            table["arm"] = table["arm"].mask(unnamed, stem)
+            by_source[sheet.source] = runs_of_rows(table, sheet.notes)
+            runs += by_source[sheet.source]
+            if {"seed", "return"} <= roles(sheet.header).keys():
+                seeded.add(sheet.source)
             notes += sheet.notes
             if "eval_return" in table and table["eval_return"].notna().any():
                 notes.append(f"In {path}, a run's final score is its last eval_return, where it has one.")
@@ -46,8 +54,10 @@ def read_results(paths: Sequence[Path], decimal: Decimal | None = None, normaliz
         arms = sb3.arm_names({folder: table["env"].iloc[0] for folder, table in rows.items()})
         for folder, table in rows.items():
             seed = str(Path(logs[folder][0].source).parent)
-            runs += runs_of_rows(table.assign(arm=arms[folder], seed=seed), notes)
+            by_source[seed] = runs_of_rows(table.assign(arm=arms[folder], seed=seed), notes)
+            runs += by_source[seed]
     notes += finish_runs(runs)
+    notes += check_copies(by_source, seeded)
     return Results(
         runs,
         paired=False,

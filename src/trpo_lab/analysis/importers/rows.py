@@ -19,6 +19,8 @@ _FINISHED = {"finished", "complete", "completed", "done", "ok", "success", ""}
 
 
 def runs_of_rows(rows: pd.DataFrame, notes: list[str]) -> list[Run]:
+    if "last_step" in rows:
+        rows = _as_of_the_cut(rows, notes)
     groups = rows.groupby(["arm", "env", "seed"], sort=False).ngroup().to_numpy()
     refuse_too_many(groups.max() + 1, "run", MAX_RUNS)
     order = np.argsort(groups, kind="stable")
@@ -39,6 +41,23 @@ def runs_of_rows(rows: pd.DataFrame, notes: list[str]) -> list[Run]:
             "those that did not finish."
         )
     return runs
+
+
+def _as_of_the_cut(rows: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Where an arm's curves from `load` were cut short, what happened after the cut does not count.
+
+    The cut is the arm's last step, not each run's own, so thinning the rows hides no earlier divergence.
+    """
+    cells = [rows["arm"], rows["env"]]
+    cut = rows["step"].groupby(cells).transform("max")
+    goes_on = rows["last_step"] > cut
+    diverges_later = goes_on & (rows["status"] == "diverged")
+    if later := len(rows[diverges_later].drop_duplicates(["arm", "env", "seed"])):
+        notes.append(f"Scored by the curve: {counted(later, 'run')} that diverged after these rows end.")
+    rows = rows.assign(status=rows["status"].astype("str").mask(diverges_later, "finished"))
+    if "budget" in rows:
+        rows["budget"] = rows["budget"].clip(upper=cut.where(goes_on.groupby(cells).transform("any")))
+    return rows
 
 
 def refuse_too_many(count: int, noun: str, limit: int) -> None:
@@ -67,8 +86,6 @@ def _run(row: dict, series: dict[str, np.ndarray]) -> Run:
         # Only a run that is here to its evaluation is known to have stopped where its curve does.
         run.budget = row["budget"] if len(stated) and row.get("budget", 0) > 0 else None
     if np.isfinite([row.get("floor", np.nan), row.get("reference", np.nan)]).all():
-        if row["reference"] <= row["floor"]:
-            raise UserError(f"The reference of {run.env} must lie above its floor.")
         run.floor, run.reference = row["floor"], row["reference"]
     run.identity = row["identity"] if isinstance(row.get("identity"), str) and row["identity"] else None
     return run

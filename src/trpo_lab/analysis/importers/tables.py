@@ -102,6 +102,8 @@ def _tidy(sheet: Sheet, role: dict[str, int], default_arm: str, decimal: Decimal
         numeric |= {name: role[name] for name in ("floor", "reference")}
     if "identity" in role and {"step", "steps"} <= set(sheet.header):
         numeric["budget"] = sheet.header.index("steps")
+    if {"step", "status", "last_step"} <= role.keys():
+        numeric["last_step"] = role["last_step"]
     values = read_numbers(sheet, list(numeric.values()), decimal)
     rows = rows.assign(**{name: values[position] for name, position in numeric.items()})
     rows = rows.assign(**{name: sheet.cells[role[name]] for name in ("status", "identity") if name in role})
