@@ -1,16 +1,19 @@
 import csv
 import json
+import re
 import subprocess
 import sys
 from dataclasses import replace
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pytest
 from analysis.fake_tracker import FakeTracker
 
 from trpo_lab.analysis.importers.files import read_results
+from trpo_lab.analysis.output.escaping import latex
 from trpo_lab.analysis.report import Options, report_imported, report_sweep
 from trpo_lab.errors import UserError
 
@@ -102,6 +105,43 @@ def test_an_average_that_one_environment_contradicts_says_so(tmp_path):
     assert claim["notes"] == ["That is the average: taken alone, it is refuted on B."]
 
 
+def test_a_divergence_on_an_environment_that_is_left_out_is_not_said_to_count(tmp_path):
+    tracker = FakeTracker()
+    for variant in ("trpo", "clip"):
+        tracker.log(tracker.add({"variant": variant, "env": "A"}, [50] * 3)[0], 50, status="diverged")
+    tracker.add({"variant": "trpo", "env": "B"}, [50] * 3, status="diverged")
+    (claim,) = build(tracker, tmp_path)[1].values()
+    assert claim["notes"][0] == "2 runs of 6 diverged, and still count."
+
+
+@pytest.mark.parametrize(("floor", "reference"), [(0.0, 1e-300), (-1e308, 1e308)])
+def test_an_absurd_scale_is_refused(tmp_path, floor, reference):
+    tracker = FakeTracker()
+    tracker.record.runs = [
+        replace(run, floor=floor, reference=reference) for run in tracker.add({}, [50] * 3)
+    ]
+    with pytest.raises(UserError, match="Toy-v0 has a floor of"):
+        build(tracker, tmp_path)
+
+
+def test_a_report_stands_alone_and_repeats_to_the_byte(tmp_path):
+    tracker = FakeTracker()
+    for env in "AB":
+        tracker.add({"env": env}, [40, 50, 60])
+    first, second = tmp_path / "first", tmp_path / "second"
+    build(tracker, first)
+    with matplotlib.rc_context({"axes.facecolor": "grey", "xtick.labelsize": 20}):
+        build(tracker, second)
+    for name in json.loads((first / "report.json").read_text())["files"]:
+        assert (first / name).read_bytes() == (second / name).read_bytes(), name
+    links = re.findall(r"\]\((.+)\)", (first / "report.md").read_text("utf-8"))
+    assert set(links) == {f"figures/{figure.name}" for figure in (first / "figures").iterdir()}
+
+    lone, paired = (ElementTree.parse(first / f"figures/{n}-1.svg").getroot() for n in ("profiles", "curves"))
+    assert float(lone.get("width")[:-2]) > 1.4 * float(paired.get("width")[:-2])
+    assert lone.get("viewBox").split()[2] == paired.get("viewBox").split()[2]
+
+
 def test_a_report_with_other_options_does_not_replace_the_stored_one(tmp_path):
     tracker = FakeTracker()
     tracker.add({}, [50] * 3, noise=0)
@@ -146,6 +186,10 @@ def test_names_stay_text_in_every_output(tmp_path):
     for table in out.glob("tables/*.csv"):
         cells = [cell for row in csv.reader(table.read_text("utf-8-sig").splitlines()) for cell in row]
         assert not any(cell.startswith("=") for cell in cells)
+
+
+def test_latex_sets_greek_letters_and_minus_signs_as_mathematics():
+    assert latex("TD(λ) 2Δ TD-3 -1e-05") == r"TD($\lambda$) 2$\Delta$ TD-3 $-$1e-05"
 
 
 def test_a_rebuild_replaces_its_own_files_and_no_others(tmp_path):

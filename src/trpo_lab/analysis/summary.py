@@ -40,6 +40,11 @@ def mean_interval(sample: Sample, paired: bool) -> Interval:
     return mean_of(sample, paired).interval() if sample else Interval()
 
 
+def mean_on(sample: Sample, env: str) -> Interval:
+    """For one arm on one environment, pairing makes no difference."""
+    return mean_interval({env: sample[env]} if env in sample else {}, paired=True)
+
+
 def summarise(results: Results, arm: str, score: Score) -> ArmSummary:
     scores, returns = results.scores(arm, score), results.returns(arm, score)
     cells = {}
@@ -48,7 +53,7 @@ def summarise(results: Results, arm: str, score: Score) -> ArmSummary:
         ends = [run.curve.steps[-1] for run in runs if run.curve]
         cells[env] = CellSummary(
             **count_statuses(runs),
-            mean=mean_interval(sample, results.paired),
+            mean=mean_on(returns, env),
             iqm=aggregates.bootstrap(aggregates.iqm, sample),
             last_step=float(np.max(ends)) if ends else None,
         )

@@ -4,6 +4,7 @@ Margins are fixed in inches, since Matplotlib's automatic layout draws each char
 """
 
 import io
+import re
 import textwrap
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,7 +13,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-import matplotlib
+import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Chart
@@ -30,6 +31,8 @@ MOST_PANELS = 12
 WIDTH, PLOT_HEIGHT, LINE = 4.2, 2.2, 0.185
 LEFT, RIGHT, AXIS_LABEL = 0.68, 0.18, 0.5
 LINE_LENGTH, MOST_LINES = 44, 3
+LONE_ZOOM = 1.45
+"""A lone panel is shown larger rather than drawn wider, so that its text stays legible on a phone."""
 STYLE: dict[Any, Any] = {
     "font.size": 9.5,
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
@@ -64,6 +67,11 @@ def steps_axis(axes: Axes) -> None:
     axes.set_xlabel("environment steps")
     axes.set_xlim(left=0)
     axes.xaxis.set_major_formatter(step_label)
+
+
+def _zoomed(svg: bytes, zoom: float) -> bytes:
+    """Scale the root's width and height. Its viewBox takes the drawing along."""
+    return re.sub(rb'(?<==")[\d.]+(?=pt")', lambda size: b"%g" % (zoom * float(size[0])), svg, count=2)
 
 
 @dataclass(frozen=True)
@@ -116,12 +124,15 @@ class Canvas:
         chosen = list(islice(sketches, MOST_PANELS + 1))
         if len(chosen) > MOST_PANELS:
             caption += f" Only the first {MOST_PANELS} panels are drawn; the tables hold every result."
-        with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        zoom = LONE_ZOOM if len(chosen) == 1 else 1
+        # From the defaults, so that neither a matplotlibrc nor a notebook's theme changes the bytes.
+        with matplotlib.style.context(STYLE, after_reset=True), warnings.catch_warnings():
             # An SVG's text is set by the browser, in fonts that Matplotlib does not know of.
             warnings.filterwarnings("ignore", "Glyph .* missing from font")
-            return Figure(slug, title, caption, [self._panel(sketch) for sketch in chosen[:MOST_PANELS]])
+            panels = [self._panel(sketch, zoom) for sketch in chosen[:MOST_PANELS]]
+        return Figure(slug, title, caption, panels)
 
-    def _panel(self, sketch: Sketch) -> Panel:
+    def _panel(self, sketch: Sketch, zoom: float) -> Panel:
         chart = Chart()
         axes = chart.add_axes((0, 0, 1, 1))
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
@@ -144,4 +155,4 @@ class Canvas:
             buffer = io.BytesIO()
             chart.savefig(buffer, format=kind, metadata=NO_DATE[kind])
             files[kind] = buffer.getvalue()
-        return Panel(sketch.title, files)
+        return Panel(sketch.title, files | {"svg": _zoomed(files["svg"], zoom)})

@@ -4,6 +4,11 @@ import re
 
 from trpo_lab.analysis.wording import one_line
 
+# pdfLaTeX stops at a Greek letter in text, and methods are often named with one.
+_GREEK = (
+    "αalpha βbeta γgamma δdelta εepsilon ζzeta ηeta θtheta ιiota κkappa λlambda μmu νnu ξxi πpi ρrho σsigma "
+    "τtau υupsilon φphi χchi ψpsi ωomega ΓGamma ΔDelta ΘTheta ΛLambda ΞXi ΠPi ΣSigma ΦPhi ΨPsi ΩOmega"
+)
 _LATEX = str.maketrans(
     {
         **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -15,16 +20,18 @@ _LATEX = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         "×": r"$\times$",
-        "Δ": r"$\Delta$",
+        "−": "$-$",
+        **{word[0]: f"$\\{word[1:]}$" for word in _GREEK.split()},
     }
 )
+_MINUS = re.compile(r"(?<![\w-])-(?=\d)")
 # An underscore between letters is no emphasis, so `lr_sensitivity` stays legible in the source.
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$#@]|(?<![^\W_])_|_(?![^\W_])|^[-+](?= )|:(?=//)|(?<=www)\.")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 def latex(text: str) -> str:
-    return one_line(text).translate(_LATEX)
+    return _MINUS.sub("−", one_line(text)).translate(_LATEX)
 
 
 def markdown(text: str) -> str:

@@ -12,7 +12,7 @@ from trpo_lab.analysis.intervals import MIN_SEEDS, Sample, critical_value
 from trpo_lab.analysis.output.canvas import GREY, LINE, Canvas, Sketch, steps_axis, wrapped
 from trpo_lab.analysis.output.document import Figure
 from trpo_lab.analysis.results import Run, Score
-from trpo_lab.analysis.summary import mean_interval
+from trpo_lab.analysis.summary import mean_on
 from trpo_lab.analysis.tracked import History
 from trpo_lab.analysis.wording import counted
 
@@ -95,7 +95,7 @@ def strips(canvas: Canvas, samples: Mapping[str, Sample], slug: str, title: str,
                 dots = sorted(dots)[:: len(dots) // MOST_DOTS + 1]
                 heights = row + np.random.default_rng(0).uniform(-0.07, 0.07, len(dots))
                 axes.plot(dots, heights, marker, color=canvas.colour(arm), alpha=0.6, markersize=4)
-            mean = mean_interval({env: by_seed} if by_seed else {}, results.paired)
+            mean = mean_on(samples[arm], env)
             if mean.low is not None:
                 axes.plot(np.array([mean.low, mean.high]), [row + 0.2] * 2, color="black", linewidth=1.2)
             if mean.estimate is not None:

@@ -23,7 +23,7 @@ def files_of_report(folder: Path) -> set[Path]:
 def write_folder(folder: Path, contents: dict[str, bytes], data: dict[str, Any]) -> None:
     manifest = {**data, "generator": GENERATOR, "files": [MANIFEST, *contents]}
     # The list goes first, so that a write cut short leaves no file that the next one dare not replace.
-    contents = {MANIFEST: json.dumps(manifest, indent=1, allow_nan=False).encode(), **contents}
+    contents = {MANIFEST: json.dumps(manifest, indent=1, allow_nan=False).encode() + b"\n", **contents}
     earlier, targets = files_of_report(folder), [folder / name for name in contents]
     for path in targets:
         if path.exists() and path not in earlier:

@@ -4,9 +4,8 @@ import base64
 import csv
 import io
 from dataclasses import astuple
-from importlib.resources import files
 
-from jinja2 import Environment, FunctionLoader, StrictUndefined, select_autoescape
+from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from trpo_lab.analysis.intervals import Interval
 from trpo_lab.analysis.output import escaping
@@ -15,7 +14,7 @@ from trpo_lab.analysis.output.tables import evidence_table
 from trpo_lab.analysis.wording import one_line
 
 _TEMPLATES = Environment(
-    loader=FunctionLoader(lambda name: (files(__package__) / "templates" / name).read_text(encoding="utf-8")),
+    loader=PackageLoader(__package__),
     autoescape=select_autoescape(["html"]),
     undefined=StrictUndefined,
     trim_blocks=True,

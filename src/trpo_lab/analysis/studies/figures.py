@@ -8,29 +8,27 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 from matplotlib.transforms import ScaledTranslation
 
-from trpo_lab.analysis.intervals import Sample, restrict
+from trpo_lab.analysis.intervals import Sample
 from trpo_lab.analysis.output.canvas import GREY, Canvas, Sketch
 from trpo_lab.analysis.output.document import Figure
 from trpo_lab.analysis.results import Score
 from trpo_lab.analysis.studies import trust
 from trpo_lab.analysis.studies.declaration import PROBED_MULTIPLES, Tracks
 from trpo_lab.analysis.studies.evidence import Evidence
-from trpo_lab.analysis.summary import mean_interval
+from trpo_lab.analysis.summary import mean_on
 
 GAIN_STYLES = {"true": ("-", "o"), "exact": ("--", "s"), "sampled": (":", "^")}
 
 
 def _means(samples: Sequence[Sample], env: str) -> np.ndarray:
     """`[3, sample]`: each one's mean on the environment, and the ends of its interval."""
-    intervals = [
-        mean_interval(restrict(sample, [env]) if env in sample else {}, paired=True) for sample in samples
-    ]
+    intervals = [mean_on(sample, env) for sample in samples]
     return np.array([[mean.estimate, mean.low, mean.high] for mean in intervals], dtype=float).T
 
 
-def _log_axis(axes: Axes, prefix: str = "") -> None:
+def _log_axis(axes: Axes) -> None:
     axes.set_xscale("log")
-    axes.xaxis.set_major_formatter(lambda value, _: f"{prefix}{value:g}")
+    axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_locator(NullLocator())
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from trpo_lab.analysis.intervals import Interval, Sample, mean_of, shared_environments
+from trpo_lab.analysis.intervals import Interval, Sample, shared_environments
 from trpo_lab.analysis.results import Results, Run
 from trpo_lab.analysis.studies.measures import settled
+from trpo_lab.analysis.summary import mean_on
 from trpo_lab.analysis.verdicts import Verdict, pooled_and_each, untestable
 from trpo_lab.analysis.wording import in_sentence, listed
 
@@ -23,7 +24,7 @@ def best_gain(results: Results, arms: Sequence[str], env: str) -> Interval:
             return 0.0
         return float(run.curve.level() - settled(run).values[0]) / results.scales[env].span
 
-    gains = [mean_of({env: results.sample(arm, gain)[env]}, results.paired).interval() for arm in arms]
+    gains = [mean_on(results.sample(arm, gain), env) for arm in arms]
     return max(gains, key=lambda gain: (has_learned(gain), gain.estimate))
 
 

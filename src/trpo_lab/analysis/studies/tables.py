@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from trpo_lab.analysis.curves import seed_spread
-from trpo_lab.analysis.intervals import Interval, Sample, restrict
+from trpo_lab.analysis.intervals import Interval
 from trpo_lab.analysis.output.document import Cell, Table
 from trpo_lab.analysis.output.tables import COUNTS
 from trpo_lab.analysis.results import Score
@@ -11,12 +11,8 @@ from trpo_lab.analysis.studies import measures, trust
 from trpo_lab.analysis.studies.declaration import PROBED_MULTIPLES, Choice
 from trpo_lab.analysis.studies.evidence import Evidence
 from trpo_lab.analysis.studies.measures import Measure
-from trpo_lab.analysis.summary import mean_interval
+from trpo_lab.analysis.summary import mean_on
 from trpo_lab.analysis.wording import as_typed
-
-
-def _mean_on(sample: Sample, env: str) -> Interval:
-    return mean_interval(restrict(sample, [env]) if env in sample else {}, paired=True)
 
 
 def arms_table(evidence: Evidence) -> Table:
@@ -66,14 +62,14 @@ def sensitivity_table(evidence: Evidence, score: Score) -> Table:
         key, centre = str(evidence.study.arms[method].vary), evidence.main_arm(method)
         samples = {arm: results.scores(arm, score) for arm in grid.values()}
         for env in results.scales:
-            means = {arm: _mean_on(sample, env) for arm, sample in samples.items() if env in sample}
+            means = {arm: mean_on(sample, env) for arm, sample in samples.items() if env in sample}
             if centre not in means:
                 continue
             ranked = sorted(means, key=lambda arm: (means[arm].estimate, arm == centre))
             rows.append([method, env])
             for arm in (centre, ranked[-1], ranked[0]):
                 rows[-1] += [as_typed({key: results.arms[arm][env][0].settings[key]}), means[arm].estimate]
-            rows[-1].append(_mean_on(evidence.bound_share(centre), env).estimate)
+            rows[-1].append(mean_on(evidence.bound_share(centre), env).estimate)
     header = ["Arm", "Environment", "Centre", "Its score", "Best", "Best score", "Worst", "Worst score"]
     caption = (
         f"The mean {results.unit(score)} on fresh seeds; “Region binds” is the share of updates that the "
@@ -88,7 +84,7 @@ def measures_table(evidence: Evidence, measured: Sequence[tuple[Measure, list[st
     for measure, arms in measured:
         for arm in arms:
             sample = results.sample(arm, measure.of)
-            rows += [[measure.name, arm, env, _mean_on(sample, env), len(sample[env])] for env in sample]
+            rows += [[measure.name, arm, env, mean_on(sample, env), len(sample[env])] for env in sample]
     ends = measures.budget_windows(results, measures.STABILITY_WINDOWS)
     unstable = (arm for measure, arms in measured if measure.name in ("swing", "drawdown") for arm in arms)
     for arm in dict.fromkeys(unstable):
@@ -106,8 +102,8 @@ def trust_table(evidence: Evidence, arms: Sequence[str]) -> Table:
         for multiple in PROBED_MULTIPLES:
             true, *predicted = (trust.gains(evidence, arm, gain, multiple) for gain in trust.GAINS)
             for env in true:
-                means = [_mean_on(sample, env).estimate for sample in (true, *predicted)]
-                ratios = [_mean_on(trust.ratios(true, sample), env) for sample in predicted]
+                means = [mean_on(sample, env).estimate for sample in (true, *predicted)]
+                ratios = [mean_on(trust.ratios(true, sample), env) for sample in predicted]
                 rows.append([arm, env, f"{multiple:g}Δ", *means, *ratios, len(true[env])])
     header = [
         "Arm",
