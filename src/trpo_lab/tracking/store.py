@@ -129,7 +129,6 @@ def _sqlite_uri(path: Path) -> str:
 
 def _create_database(workspace: Workspace) -> None:
     """Aside and then moved in: MLflow cannot open a database whose creation was cut short."""
-    workspace.output.mkdir(exist_ok=True)
     with FileLock(workspace.output / ".database.lock"):
         if workspace.database.exists():
             return

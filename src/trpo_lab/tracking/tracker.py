@@ -15,12 +15,16 @@ from trpo_lab.tracking.secrets import explain
 from trpo_lab.tracking.workspace import Workspace
 
 if TYPE_CHECKING:
+    from trpo_lab.tracking.store import Store
     from trpo_lab.tracking.writer import Writer
 
-# Each call to MLflow has a fixed cost, so a run that is still training is sent only now and then.
+# A call to MLflow costs as much as 150 points. So a run that is still training is sent only now and then,
+# and such runs take turns, which bounds that cost however many there are.
 _LIVE_SECONDS = 15.0
+_BETWEEN_LIVE_SECONDS = 3.0
 _RETRY_SECONDS = 1.0
 _TURN_SECONDS = 5.0
+_CLOSE_SECONDS = 5.0
 PATIENCE_SECONDS = 30.0
 """How long a store may keep failing, once training is over, before the command gives up on it."""
 
@@ -30,10 +34,14 @@ class Tracker:
         self._workspace, self._experiment, self._say = workspace, experiment, say
         self._token = uuid.uuid4().hex
         self._changed = threading.Condition()
-        self._due: dict[str, tuple[float, PlannedRun]] = {}
+        self._due: dict[str, PlannedRun] = {}
+        self._live: dict[str, tuple[float, PlannedRun]] = {}
+        """With the time of each one's first unsent change, oldest first."""
+        self._next_live = 0.0
         self._sweeps: dict[str, SweepRecord] = {}
         self._to_summarise: list[PlannedRun] | None = None
         self._is_busy, self._is_closed = True, False
+        self._store: Store | None = None
         self._writer: Writer | None = None
         self._refusal: UserError | None = None
         self._failure: tuple[float, str] | None = None
@@ -43,10 +51,13 @@ class Tracker:
 
     def send(self, runs: Iterable[PlannedRun], live: bool = False) -> None:
         """Note that these runs' folders have changed."""
-        due = time.monotonic() + (_LIVE_SECONDS if live else 0)
         with self._changed:
             for run in runs:
-                self._due[run.identity] = (min(due, self._due.get(run.identity, (due,))[0]), run)
+                if live:
+                    self._live.setdefault(run.identity, (time.monotonic(), run))
+                else:
+                    self._live.pop(run.identity, None)
+                    self._due[run.identity] = run
             if not live:
                 self._changed.notify_all()
 
@@ -75,12 +86,12 @@ class Tracker:
                     )
                 self._changed.wait(0.5)
 
-    def close(self, seconds: float = 5.0) -> None:
+    def close(self) -> None:
         """Stop sending, and leave no run RUNNING if the store answers in time."""
         with self._changed:
             self._is_closed = True
             self._changed.notify_all()
-        self._thread.join(seconds)
+        self._thread.join(_CLOSE_SECONDS)
 
     def _work(self) -> None:
         is_last = False
@@ -101,29 +112,32 @@ class Tracker:
                     self._changed.wait_for(lambda: self._is_closed, _RETRY_SECONDS)
                 while not (self._failure or self._is_closed or self._has_work()):
                     self._changed.wait(1.0)
+                    self._promote_live()
                 self._is_busy = True
 
     def _note_failure(self, error: Exception) -> None:
-        self._writer, reason = None, explain(error)
+        self._store, self._writer, reason = None, None, explain(error)
         if not self._failure and not self._is_closed:
             self._say(f"MLflow cannot be written to; training goes on, and it will be tried again. {reason}")
         self._failure = (self._failure[0] if self._failure else time.monotonic(), reason)
 
     def _has_work(self) -> bool:
-        return bool(self._sweeps or self._to_summarise is not None or self._ready())
+        return bool(self._sweeps or self._due or self._to_summarise is not None)
 
-    def _ready(self) -> list[str]:
-        with self._changed:
-            now = time.monotonic()
-            return [identity for identity, (due, _) in self._due.items() if due <= now]
+    def _promote_live(self) -> None:
+        """Give the run that has waited longest its turn, if the time has come."""
+        if self._live:
+            now, (since, run) = time.monotonic(), next(iter(self._live.values()))
+            if now >= max(since + _LIVE_SECONDS, self._next_live):
+                self._next_live = now + _BETWEEN_LIVE_SECONDS
+                self.send([run])
 
     def _take_turn(self, is_last: bool) -> None:
         """Sweeps in one folder write in turns, and each looks again after another's turn."""
         from trpo_lab.tracking.store import Store
         from trpo_lab.tracking.writer import Writer, end_abandoned_runs
 
-        store = Store(self._workspace, create=True)
-        self._workspace.output.mkdir(exist_ok=True)
+        store = self._store = self._store or Store(self._workspace, create=True)
         last_writer = self._workspace.output / ".tracker"
         with FileLock(self._workspace.output / ".tracker.lock"):
             if is_last or self._writer is None:
@@ -142,11 +156,11 @@ class Tracker:
                 if self._sweeps[record.id] is record:
                     del self._sweeps[record.id]
         ends = time.monotonic() + _TURN_SECONDS
-        for identity in self._ready():
+        while self._due:
             if self._is_closed or time.monotonic() > ends:
                 return
             with self._changed:
-                _, run = self._due.pop(identity)
+                run = self._due.pop(next(iter(self._due)))
             try:
                 writer.send_run(run)
             except Exception:
@@ -154,7 +168,7 @@ class Tracker:
                 raise
             self._failure = None
         with self._changed:
-            runs = None if self._sweeps or self._ready() else self._to_summarise
+            runs = None if self._sweeps or self._due else self._to_summarise
         if runs is not None:
             writer.summarise(runs)
             self._report_deleted({run_id for run in runs if (run_id := writer.deleted(run.identity))})

@@ -77,8 +77,10 @@ class Writer:
         if remote and _contradict(remote.found, records):
             self._retire(remote)
             remote, records = None, folder.records()
+        outcome: dict[str, str] = {} if result.status == "unfinished" else {tags.OUTCOME: result.status}
         if remote is None:
-            remote = self._runs[planned.identity] = self._create(planned, folder)
+            remote = self._runs[planned.identity] = self._create(planned, folder, outcome)
+            outcome = {}  # which spares a transaction
         elif remote.iterations_sent is None:
             self._client.update_run(remote.run_id, "RUNNING")
 
@@ -87,13 +89,15 @@ class Writer:
             if remote.iterations_sent
             else [*parameters(planned.settings), Param("seed", str(planned.seed))]
         )
-        outcome = [] if result.status == "unfinished" else [RunTag(tags.OUTCOME, result.status)]
-        self._client.log_batch(remote.run_id, _metrics(records, remote.found), params, outcome)
-        remote.iterations_sent = (remote.iterations_sent or 0) + len(records)
         if result.status != "unfinished":
+            # Before the points, because MLflow reads the whole run to learn where its artifacts go.
             for name in (DESCRIPTION, RESULT, POLICY):
                 if (folder.path / name).exists():
                     self._client.log_artifact(remote.run_id, str(folder.path / name))
+        labels = [RunTag(key, value) for key, value in outcome.items()]
+        self._client.log_batch(remote.run_id, _metrics(records, remote.found), params, labels)
+        remote.iterations_sent = (remote.iterations_sent or 0) + len(records)
+        if result.status != "unfinished":
             ended = records[-1]["time"] if records else None
             self._client.set_terminated(
                 remote.run_id, "FINISHED" if result.status == "finished" else "FAILED", ended
@@ -130,7 +134,7 @@ class Writer:
     def _is_done(self, identity: str) -> bool:
         return identity in self._runs and self._runs[identity].status in ("finished", "diverged")
 
-    def _create(self, planned: PlannedRun, folder: RunFolder) -> _Remote:
+    def _create(self, planned: PlannedRun, folder: RunFolder, outcome: dict[str, str]) -> _Remote:
         description = folder.description()
         configuration = description["configuration"]
         parent = self._parents.of(configuration, planned)
@@ -144,6 +148,7 @@ class Writer:
             tags.CODE: hash_of(description["code"]),
             tags.PLAN: json.dumps(plan),
             tags.PARENT: parent,
+            **outcome,
         }
         name = f"{planned.name} seed={planned.seed}"
         run = self._client.create_run(self._experiment, description["started"], labels, name)
