@@ -35,14 +35,14 @@ def collect_steps(
 ) -> Experience:
     """One step in every copy for each row of `noise`, going on from where the last call stopped."""
     observation = carried["observation"] if "observation" in carried else env.reset()
-    tape = _Tape(len(noise))
+    tape = []
     for step_noise in noise.unbind():
-        action = act(scaler(observation), step_noise).mT
-        tape.write(observation, action)
+        seen = observation.clone()
+        action = act(scaler(seen), step_noise).mT
         observation, *outcome = env.step(_sendable(action))
-        tape.write(*outcome, end=True)
+        tape.append([seen, action, *_copies(outcome)])
     carried["observation"] = observation.clone()
-    columns = tape.columns()
+    columns = [column.contiguous() for column in _columns(tape)]
     return Experience._make([*columns, torch.ones_like(columns[-1])])
 
 
@@ -50,19 +50,17 @@ def collect_episodes(env: Env, act: Actor, scaler: Scaler, noise: Tensor) -> Exp
     """One whole episode in every copy, padded to the length of `noise`."""
     observation = env.reset()
     playing = torch.ones(observation.shape[:2], dtype=torch.bool)
-    tape = _Tape(len(noise))
-    for step_noise in noise.unbind():
-        action = act(scaler(observation), step_noise).mT
-        tape.write(observation, action)
+    tape = []
+    for step in range(len(noise)):
+        seen = observation.clone()
+        action = act(scaler(seen), noise[step]).mT
         observation, reached, reward, terminated, truncated = env.step(_sendable(action), playing)
-        tape.write(reached, reward, terminated, truncated, playing, end=True)
+        tape.append([seen, action, *_copies([reached, reward, terminated, truncated]), playing])
         playing = playing & ~(terminated | truncated)
         if not playing.any():
             break
-    columns = tape.columns()
-    # What an idle copy gave depends on how long its neighbours played.
-    idle = ~columns[-1]
-    return Experience._make(c.masked_fill_(idle if c.ndim == 3 else idle[..., None], 0) for c in columns)
+    columns = _columns(tape)
+    return Experience._make(_padded(column, columns[-1], len(noise)) for column in columns)
 
 
 def play(env: Env, act: Actor, scaler: Scaler, max_steps: int) -> Tensor:
@@ -95,24 +93,18 @@ def _sendable(action: Tensor) -> Tensor:
     return action.nan_to_num() if action.is_floating_point() else action
 
 
-class _Tape:
-    """Copies of each step's tensors, which an environment is free to overwrite."""
+def _copies(tensors: list[Tensor]) -> list[Tensor]:
+    """An environment is free to overwrite what it gave."""
+    return [tensor.clone() for tensor in tensors]
 
-    def __init__(self, steps: int) -> None:
-        self._steps = steps
-        self._buffers: list[Tensor] = []
-        self._slots: list[tuple[Tensor, ...]] = []
-        self._step = self._column = 0
 
-    def write(self, *tensors: Tensor, end: bool = False) -> None:
-        for tensor in tensors:
-            if self._step == 0:
-                self._buffers.append(tensor.new_zeros((self._steps, *tensor.shape)))
-                self._slots.append(self._buffers[-1].unbind())
-            self._slots[self._column][self._step].copy_(tensor)
-            self._column += 1
-        if end:
-            self._step, self._column = self._step + 1, 0
+def _columns(tape: list[list[Tensor]]) -> list[Tensor]:
+    """Each step's tensors [run, copy, ...] -> each field's [run, copy, step, ...], as views."""
+    return [torch.stack(column).movedim(0, 2) for column in zip(*tape, strict=True)]
 
-    def columns(self) -> list[Tensor]:
-        return [buffer.movedim(0, 2).contiguous() for buffer in self._buffers]
+
+def _padded(column: Tensor, valid: Tensor, steps: int) -> Tensor:
+    """What an idle copy gave depends on how long its neighbours played, so it is padding too."""
+    padded = column.new_zeros((*column.shape[:2], steps, *column.shape[3:]))
+    padded[:, :, : valid.shape[2]] = column.masked_fill(~(valid if column.ndim == 3 else valid[..., None]), 0)
+    return padded
