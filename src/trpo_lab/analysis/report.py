@@ -72,13 +72,13 @@ def report_sweep(
 
         evidence = Evidence(StudyRecord.model_validate(record.study), results, history)
         score = options.score or evidence.study.score
-        findings = study_findings(evidence, canvas, score)
+        title, findings = evidence.study.name, study_findings(evidence, canvas, score)
     else:
         score = options.score or "final"
-        findings = _pairwise_findings(results, score, options.margin)
+        title, findings = record.experiment, _pairwise_findings(results, score, options.margin)
     rebuild = ["trpo-lab", "report", record.experiment, "--sweep", record.id, *options.flags()]
     commands = {"The runs were made by:": record.command, "Rebuild this report with:": shlex.join(rebuild)}
-    summary = _publish(_document(record.experiment, canvas, score, findings, commands, history), out)
+    summary = _publish(_document(title, canvas, score, findings, commands, history), out)
     if options == Options(pdf=options.pdf):
         reader.save_report(record, out)
     return summary
