@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 from commands import TINY, assert_store_holds, client, command, folder_bits, seeded_runs
+from mlflow.store.tracking.abstract_store import AbstractStore
 
 import trpo_lab
 from trpo_lab.cli.run import run
@@ -102,6 +103,34 @@ def test_a_half_sent_run_is_completed_or_replaced(copied, same_numbers):
     Writer(store, "half").send_run(planned)
     assert_store_holds(store.client, {planned.identity: expected}, "half")
     assert (seeded_runs(store.client, "half")[0].info.run_id == sent.info.run_id) == same_numbers
+
+
+@pytest.mark.parametrize("same_numbers", [True, False])
+@pytest.mark.parametrize("caught_behind", [True, False])
+def test_a_run_that_begins_again_under_one_writer_is_never_spliced(copied, same_numbers, caught_behind):
+    """As when a cluster moves it to other hardware, where its checkpoint is of no use."""
+    store, planned = Store(Workspace()), Workspace().sweeps()[0].runs[0]
+    expected, path = folder_bits(copied)[planned.identity], Workspace().folder(planned.identity).path
+    lines = (path / "iterations.jsonl").read_text().splitlines(keepends=True)
+    first = "".join(lines[:3]).replace('"time":1', '"time":2')
+    states = [first if same_numbers else first.replace('entropy":0.', 'entropy":1.')]
+    states += [lines[0]] * caught_behind + ["".join(lines)]
+    writer = Writer(store, "moved")
+    for state in states:
+        (path / "iterations.jsonl").write_text(state)
+        writer.send_run(planned)
+    assert_store_holds(store.client, {planned.identity: expected}, "moved")
+
+
+def test_points_are_never_left_to_mlflows_background_queue(copied, monkeypatch):
+    monkeypatch.setenv("MLFLOW_ENABLE_ASYNC_LOGGING", "true")
+    monkeypatch.setattr(AbstractStore, "log_batch_async", lambda *_, **__: pytest.fail("queued"))
+    store, runs = Store(Workspace()), Workspace().sweeps()[0].runs
+    writer = Writer(store, "at once")
+    for planned in runs:
+        writer.send_run(planned)
+    writer.summarise(runs)
+    assert_store_holds(store.client, folder_bits(copied), "at once")
 
 
 def test_reproduce_names_the_first_step_that_differs(copied):

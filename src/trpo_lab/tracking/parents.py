@@ -34,17 +34,17 @@ class Parents:
         self, configuration: str, example: PlannedRun, finals: dict[str, Any], diverged: int
     ) -> str:
         """The parent showing these finished runs. Points cannot be replaced, so new seeds get a new one."""
-        client, parent = self._store.client, self.of(configuration, example)
+        parent = self.of(configuration, example)
         members = hash_of([sorted(finals), diverged])
         if self._summarised.get(parent) == members or not (finals or diverged):
             return parent
         if parent in self._summarised:
             parent = self._create(configuration, example)
-        client.set_tag(parent, tags.MEMBERS, "unfinished")
+        self._store.tag(parent, tags.MEMBERS, "unfinished")
         curves = [self._store.history(run_id, "train/return") for run_id in finals]
         metrics = _across_seeds([curve for curve in curves if curve], list(finals.values()), diverged)
-        client.log_batch(parent, metrics, parameters(example.settings))
-        client.set_tag(parent, tags.MEMBERS, members)
+        self._store.log(parent, metrics, parameters(example.settings), {})
+        self._store.tag(parent, tags.MEMBERS, members)
         self._summarised[parent] = members
         return parent
 

@@ -27,7 +27,7 @@ os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
 os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
 
 from mlflow import MlflowClient
-from mlflow.entities import Experiment, Run, ViewType
+from mlflow.entities import Experiment, Metric, Param, Run, RunTag, ViewType
 from mlflow.exceptions import MlflowException
 
 # Its errors reach the user as plain messages; its log would repeat them with tracebacks, and unredacted.
@@ -85,6 +85,14 @@ class Store:
         """Oldest first, so that runs which arrive between two pages shift none that were there."""
         view, order = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY, ["attributes.created ASC"]
         return _all_pages(partial(self.client.search_runs, experiment_ids, where, view, order_by=order))
+
+    def log(self, run_id: str, metrics: list[Metric], params: list[Param], tags: dict[str, str]) -> None:
+        """At once, whatever MLFLOW_ENABLE_ASYNC_LOGGING says: in the background, errors would be lost."""
+        labels = [RunTag(key, value) for key, value in tags.items()]
+        self.client.log_batch(run_id, metrics, params, labels, synchronous=True)
+
+    def tag(self, run_id: str, key: str, value: str) -> None:
+        self.client.set_tag(run_id, key, value, synchronous=True)
 
     def history(self, run_id: str, metric: str) -> dict[int, float]:
         points = self.client.get_metric_history(run_id, metric)

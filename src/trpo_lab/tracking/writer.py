@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import Metric, Param
 
 from trpo_lab.tracking import store as tags
 from trpo_lab.tracking.identity import hash_of
@@ -34,6 +34,7 @@ class _Remote:
     status: str
     iterations_sent: int | None = None
     """None until this writer has looked at the run."""
+    last_sent: Record | None = None
     found: Points = field(default_factory=dict)
     """The points that were there when it looked."""
     final: float | None = None
@@ -69,7 +70,7 @@ class Writer:
             return
         result = folder.result()  # before the records, which are complete once it exists
         remote = self._runs.get(planned.identity)
-        records = folder.records((remote and remote.iterations_sent) or 0)
+        records = _unsent(folder, remote)
         if not records and result.status == "unfinished":
             return
         if remote and remote.iterations_sent is None:
@@ -94,16 +95,16 @@ class Writer:
             for name in (DESCRIPTION, RESULT, POLICY):
                 if (folder.path / name).exists():
                     self._client.log_artifact(remote.run_id, str(folder.path / name))
-        labels = [RunTag(key, value) for key, value in outcome.items()]
-        self._client.log_batch(remote.run_id, _metrics(records, remote.found), params, labels)
+        self._store.log(remote.run_id, _metrics(records, remote.found), params, outcome)
+        remote.last_sent = records[-1] if records else remote.last_sent
         remote.iterations_sent = (remote.iterations_sent or 0) + len(records)
         if result.status != "unfinished":
-            ended = records[-1]["time"] if records else None
+            ended = remote.last_sent["time"] if remote.last_sent else None
             self._client.set_terminated(
                 remote.run_id, "FINISHED" if result.status == "finished" else "FAILED", ended
             )
             remote.status, remote.final, remote.found = result.status, result.final, {}
-            remote.iterations_sent = None
+            remote.iterations_sent = remote.last_sent = None
 
     def send_sweep(self, record: SweepRecord) -> None:
         run = self._store.sweep_run(self._experiment, record.id)
@@ -127,7 +128,7 @@ class Writer:
             parent = self._parents.summarise(configuration, example, finals, diverged)
             for child in children:
                 if child.parent != parent:
-                    self._client.set_tag(child.run_id, tags.PARENT, parent)
+                    self._store.tag(child.run_id, tags.PARENT, parent)
                     child.parent = parent
             self._parents.drop_superseded(configuration)
 
@@ -157,7 +158,7 @@ class Writer:
     def _retire(self, remote: _Remote) -> None:
         """The run began again on other hardware. Points cannot be removed, so the old attempt goes."""
         self._client.set_terminated(remote.run_id, "KILLED")
-        self._client.set_tag(remote.run_id, tags.KIND, "superseded")
+        self._store.tag(remote.run_id, tags.KIND, "superseded")
         self._client.delete_run(remote.run_id)
 
 
@@ -174,6 +175,16 @@ def end_abandoned_runs(store: Store) -> None:
             store.client.set_terminated(run.info.run_id)
         elif kind == "sweep" and store.workspace.sweep_path(run.data.tags[tags.SWEEP]).exists():
             store.client.set_terminated(run.info.run_id, "KILLED")
+
+
+def _unsent(folder: RunFolder, remote: _Remote | None) -> list[Record]:
+    """All the records, if the run has gone back on some that were sent: the store is then read again."""
+    if remote and remote.iterations_sent:
+        records = folder.records(remote.iterations_sent - 1)
+        if records[:1] == [remote.last_sent]:
+            return records[1:]
+        remote.iterations_sent = None
+    return folder.records()
 
 
 def _contradict(found: Points, records: list[Record]) -> bool:
