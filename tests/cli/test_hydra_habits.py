@@ -3,6 +3,7 @@ import yaml
 from commands import TINY, assert_store_holds, client, command, folder_bits
 
 from trpo_lab.cli.run import run
+from trpo_lab.errors import UserError
 
 
 def test_cfg_job_shows_the_composed_config(here, capsys):
@@ -16,6 +17,12 @@ def test_help_lists_the_groups(here, capsys):
         run(["--help"])
     assert ended.value.code == 0
     assert "variant: clip, penalty, pg, ppo, trpo" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("other", ["hydra/sweeper=basic", "hydra.mode=RUN"])
+def test_a_study_is_not_silently_dropped_by_another_sweeper(here, other):
+    with pytest.raises(UserError, match="A study plans its own runs"):
+        run(["study=variants", "dry_run=true", other])
 
 
 def test_a_seed_has_the_same_bits_under_every_launcher_and_worker_count(here, tmp_path):

@@ -36,6 +36,7 @@ SelectTypeParameters=CR_Core
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
+JobRequeue=0
 KillWait=1
 NodeName=localhost NodeAddr=127.0.0.1 CPUs=2 RealMemory=16000
 PartitionName=study Nodes=localhost Default=YES PriorityTier=1
@@ -45,6 +46,10 @@ PartitionName=urgent Nodes=localhost PriorityTier=2 PreemptMode=OFF
 
 def slurm(env, *arguments):
     return subprocess.run(arguments, env=os.environ | env, capture_output=True, text=True).stdout
+
+
+def array_id(folder):
+    return next(folder.glob("multirun/slurm/*.err")).name.partition("_")[0]
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +88,21 @@ def test_a_preempted_array_is_requeued_and_resumes(cluster, here, local_bits):
     wait_for(lambda: "Restarts=1" in slurm(cluster, "scontrol", "show", "job"))
     finish(process)
     assert begun.read_text().splitlines()[0] == first_line
+    assert folder_bits(here) == local_bits
+    assert_store_holds(client(here), local_bits)
+
+
+def test_a_task_that_runs_out_of_time_is_requeued_and_resumes(cluster, here, local_bits):
+    """The test sends the signal by which Slurm warns of the limit, since limits are whole minutes."""
+    options = ["executor=slurm", "workers=2", "slurm.time=5", "slurm.mem_per_cpu=2G", "slurm.setup=date"]
+    process = start(here, *CLUSTER_SWEEP, *options, env=cluster | {"SQUEUE_PARTITION": "urgent"})
+    wait_for(lambda: len({path.parent for path in checkpoints(here)}) == 4)
+    first_lines = {path: path.read_text().splitlines()[0] for path in here.glob("multirun/runs/*/*.jsonl")}
+    slurm(cluster, "scancel", "--signal=USR2", "--name=trpo-lab")
+    wait_for(lambda: "Restarts=1" in slurm(cluster, "scontrol", "show", "job", array_id(here)))
+    finish(process)
+    assert "this job is timed-out" in "".join(log.read_text() for log in here.glob("multirun/slurm/*.err"))
+    assert first_lines == {path: path.read_text().splitlines()[0] for path in first_lines}
     assert folder_bits(here) == local_bits
     assert_store_holds(client(here), local_bits)
 

@@ -23,6 +23,13 @@ def test_ray_is_never_started(here, monkeypatch, address):
         run(["executor=ray", "dry_run=true"])
 
 
+@pytest.mark.parametrize("address", ["ray://127.0.0.1:10001", "http://127.0.0.1:8265"])
+def test_ray_addresses_that_cannot_stream_are_refused(here, monkeypatch, address):
+    monkeypatch.setenv("RAY_ADDRESS", address)
+    with pytest.raises(UserError, match="Ray Client or the Jobs API"):
+        run(["executor=ray", "dry_run=true"])
+
+
 def test_a_gpu_needs_a_tensor_environment(here):
     with pytest.raises(UserError, match="Hopper-v5 steps on the CPU"):
         run(["device=cuda", "env=Hopper-v5"])

@@ -1,6 +1,5 @@
 """What the Hydra plugins and the task function do."""
 
-import sys
 from collections.abc import Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -17,9 +16,11 @@ from omegaconf import DictConfig, OmegaConf
 
 from trpo_lab.cli import overrides
 from trpo_lab.cli.composer import HydraComposer, as_dict
+from trpo_lab.errors import UserError
 from trpo_lab.spec.resolve import execution_settings
 from trpo_lab.spec.schema import Execution
 from trpo_lab.sweep.session import Session
+from trpo_lab.tracking.identity import make_importable
 from trpo_lab.tracking.records import PlannedRun, SweepRecord
 
 
@@ -59,6 +60,8 @@ def sweep(
 
 def launch(loader: ConfigLoader, master: DictConfig, jobs: Sequence[Sequence[str]], out: str) -> list[float]:
     """One batch of another sweeper's jobs, trained together. Returns each job's score."""
+    if master.hydra.runtime.choices.get("study"):
+        raise UserError("A study plans its own runs, so it does not go with hydra/sweeper or hydra.mode.")
     grids = [overrides.parse(job, loader) for job in jobs]
     with _session(loader, master, grids[0]) as session:
         planned = [session.plan(next(grid.jobs()), grid.seeds) for grid in grids]
@@ -86,7 +89,7 @@ def _session(
     # A user's code sits beside their YAML, or in the working directory.
     sources = [source for source in hydra.runtime.config_sources if source.schema == "file"]
     folders = [*(source.path for source in sources if source.provider != "main"), str(Path.cwd())]
-    sys.path += [folder for folder in folders if folder not in sys.path]
+    make_importable(folders)
     command = COMMAND.get(Command(" ".join(["trpo-lab run", *hydra.overrides.task])))
     session = Session(compose, execution, command.text, folders)
     command.records.append(session.record)

@@ -127,10 +127,11 @@ class Driver:
         context, shared = self._context, self._configurations[next(iter(claims))]
         job_id = next(self._ids)
         self._jobs[job_id] = claims
+        sent = () if self._executor.reads_checkpoints else claims
         return Job(
             job_id,
             {name: self._configurations[name].spec(claimed.run.seed) for name, claimed in claims.items()},
-            {name: content for name in claims if (content := context.workspace.folder(name).checkpoint())},
+            {name: content for name in sent if (content := context.workspace.folder(name).checkpoint())},
             shared.sources,
             shared.code,
             context.code_folders,

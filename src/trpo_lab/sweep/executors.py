@@ -1,7 +1,6 @@
 """Checks and starts the executor that the config names."""
 
 import os
-import shutil
 from collections.abc import Sequence
 from importlib.util import find_spec
 
@@ -26,8 +25,15 @@ def check_executor(execution: Execution) -> None:
             "executor=ray joins a running cluster, and RAY_ADDRESS names none.\nRun `ray start --head` on "
             "one machine and `ray start --address=HEAD:6379` on the others, then set RAY_ADDRESS=HEAD:6379."
         )
-    if name == "slurm" and not shutil.which("sbatch"):
-        raise UserError("executor=slurm needs `sbatch`. Run the command on the cluster's login node.")
+    if name == "ray" and "://" in os.environ["RAY_ADDRESS"]:
+        raise UserError(
+            "executor=ray cannot stream results through Ray Client or the Jobs API. Run the command on a "
+            "node of the cluster, with RAY_ADDRESS=HEAD:6379."
+        )
+    if name == "slurm":
+        from trpo_lab.sweep.on_slurm import check_slurm
+
+        check_slurm(execution.slurm)
 
 
 def start_executor(

@@ -40,6 +40,8 @@ class _Worker:
 
 
 class LocalExecutor:
+    reads_checkpoints = False
+
     def __init__(self, workers: int, least_bytes: float) -> None:
         """Fewer than `workers` are used if there is not `least_bytes` of memory for each."""
         memory = _SHARE_OF_MEMORY * memory_at_hand()

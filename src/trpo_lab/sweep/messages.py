@@ -74,6 +74,8 @@ Message = Progressed | Ended
 class Executor(Protocol):
     workers: int
     worker_bytes: float
+    reads_checkpoints: bool
+    """Its jobs find their checkpoints on a shared disk, so none need be sent."""
 
     def room(self) -> int:
         """How many more jobs it would start now."""

@@ -11,7 +11,14 @@ from pathlib import Path
 from typing import Any
 
 import ray
-from ray.exceptions import NodeDiedError, ObjectLostError, RayError, WorkerCrashedError
+from ray.exceptions import (
+    LocalRayletDiedError,
+    NodeDiedError,
+    ObjectLostError,
+    OutOfMemoryError,
+    RayError,
+    WorkerCrashedError,
+)
 
 from trpo_lab.errors import UserError
 from trpo_lab.spec.paths import PACKAGE
@@ -30,6 +37,8 @@ def _task(job: Job) -> Iterator[Message]:
 
 
 class RayExecutor:
+    reads_checkpoints = False
+
     def __init__(self, workers: int | None, sources: Iterable[Sources], on_gpu: bool) -> None:
         self._most, self._resource = workers, "GPU" if on_gpu else "CPU"
         _join(sources)
@@ -63,9 +72,13 @@ class RayExecutor:
         job = self._running[stream]
         try:
             message = ray.get(next(stream))
-        except (NodeDiedError, WorkerCrashedError, ObjectLostError) as error:
+        except (LocalRayletDiedError, NodeDiedError, WorkerCrashedError, ObjectLostError) as error:
             ray.cancel(stream, force=True)
             message = Ended(job, f"Ray lost a worker ({type(error).__name__}).", may_resume=True)
+        except OutOfMemoryError as error:  # half of the population may fit
+            message = Ended(
+                job, f"Ray stopped a worker for lack of memory. {explain(error)}", may_be_one_run=True
+            )
         except RayError as error:
             message = Ended(job, str(error))
         if isinstance(message, Ended):
@@ -94,3 +107,5 @@ def _join(sources: Iterable[Sources]) -> None:
             ray.init(address, runtime_env=environment, logging_level=logging.ERROR)
         except ConnectionError as error:
             raise UserError(f"No Ray cluster answers at RAY_ADDRESS={address}. {explain(error)}") from None
+        except (RayError, RuntimeError) as error:  # another version of Ray or Python, or too large an upload
+            raise UserError(f"The Ray cluster at {address} cannot be used. {explain(error)}") from None

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import submitit
-from submitit.core.utils import FailedJobError
+from submitit.core.utils import FailedJobError, FailedSubmissionError
 
 from trpo_lab.errors import UserError
 from trpo_lab.sweep.messages import WORKER_ENVIRONMENT, Ended, Job, Message
@@ -27,6 +27,8 @@ _LARGEST_ARRAY = 1000  # Slurm's default MaxArraySize is 1,001
 _QUEUE_SECONDS = 15.0
 _ORPHAN_SECONDS = 600.0
 _MOST_TIMEOUTS = 100
+_WARNING_SECONDS = 90  # submitit's default `signal_delay_s`
+_EARLY_SECONDS = 60  # Slurm may send that warning this much sooner
 _UNITS = {"K": 2**10, "M": 2**20, "G": 2**30, "T": 2**40}
 
 
@@ -53,24 +55,41 @@ class _Task(submitit.helpers.Checkpointable):
             write_atomically(path, pickle.dumps(message))
 
 
+def check_slurm(parameters: dict[str, Any]) -> None:
+    minutes = parameters.get("time")
+    # Slurm also takes 4:00:00, but submitit would fail on it at the time limit, and requeue nothing.
+    if type(minutes) is not int:
+        raise UserError(f"slurm.time cannot be {minutes!r}: write it in whole minutes, such as 240.")
+    warning = parameters.get("signal_delay_s", _WARNING_SECONDS)
+    if not isinstance(warning, int) or 60 * minutes <= warning + _EARLY_SECONDS:
+        raise UserError(
+            f"slurm.time={minutes} leaves no time to train: a task is requeued "
+            f"slurm.signal_delay_s={warning} seconds before its limit, or up to {_EARLY_SECONDS} sooner."
+        )
+    _memory(parameters)
+    if missing := [name for name in ("sbatch", "srun", "squeue", "scancel") if not shutil.which(name)]:
+        raise UserError(f"executor=slurm needs `{missing[0]}`. Run the command on the cluster's login node.")
+
+
 class SlurmExecutor:
+    reads_checkpoints = True
+
     def __init__(self, workers: int | None, workspace: Workspace, parameters: dict[str, Any]) -> None:
-        self.workers, self.worker_bytes = workers or _DEFAULT_WORKERS, _bytes(parameters["mem"])
+        self.workers, self.worker_bytes = workers or _DEFAULT_WORKERS, _memory(parameters)
         self._workspace, logs = workspace, workspace.output / "slurm"
         logs.mkdir(exist_ok=True)
         # submitit warns each time that `sacct` is off, which many clusters have; `squeue` is asked instead.
         logging.getLogger("submitit").setLevel(logging.ERROR)
         self._executor = submitit.SlurmExecutor(logs, max_num_timeout=_MOST_TIMEOUTS)
-        exported = {**WORKER_ENVIRONMENT, "PYTHONPATH": os.pathsep.join(sys.path)}
-        setup = [*parameters.get("setup", ()), *(f"export {k}={shlex.quote(v)}" for k, v in exported.items())]
         ours = {"job_name": "trpo-lab", "cpus_per_task": 1, "array_parallelism": self.workers}
         try:
-            self._executor.update_parameters(**ours | parameters | {"setup": setup})
+            self._executor.update_parameters(**ours | _for_submitit(parameters))
         except ValueError as error:
             raise UserError(f"slurm.*: {' '.join(str(error).split())}") from None
         self._spool = Path(tempfile.mkdtemp(prefix="messages-", dir=logs))  # readable by this user alone
         self._running: dict[int, submitit.Job[None]] = {}
-        self._next_numbers: dict[str, int] = {}
+        self._expected: dict[int, tuple[int, int]] = {}
+        """For each job, the attempt and the number of its next message."""
         self._gone: set[int] = set()
         self._next_check = 0.0
 
@@ -80,10 +99,10 @@ class SlurmExecutor:
 
     def submit(self, jobs: list[Job]) -> None:
         (self._spool / "heartbeat").touch()
-        tasks = [_Task(replace(job, checkpoints={}), self._workspace, self._spool) for job in jobs]
+        tasks = [_Task(job, self._workspace, self._spool) for job in jobs]
         try:
             submitted = self._executor.submit_array(tasks)
-        except FailedJobError as error:
+        except (FailedJobError, FailedSubmissionError) as error:
             raise UserError(f"Slurm refused the job. {' '.join(str(error).split())}") from None
         self._running |= {job.id: handle for job, handle in zip(jobs, submitted, strict=True)}
 
@@ -103,10 +122,11 @@ class SlurmExecutor:
     def _read_spool(self) -> list[Message]:
         messages = []
         for path in sorted(self._spool.glob("*.message")):
-            attempt, _, number = path.stem.rpartition("-")
-            if int(number) != self._next_numbers.get(attempt, 0):
-                continue  # a network disk can show a later file first
-            self._next_numbers[attempt] = int(number) + 1
+            job, attempt, number = map(int, path.stem.split("-"))
+            expected = self._expected.get(job, (0, 0))
+            if (attempt, number) != expected and not (attempt > expected[0] and number == 0):
+                continue  # a network disk can show a later file first, or an earlier attempt's last
+            self._expected[job] = (attempt, number + 1)
             message = pickle.loads(path.read_bytes())
             path.unlink()
             if message.job in self._running:
@@ -118,9 +138,10 @@ class SlurmExecutor:
     def _vanished(self) -> list[Ended]:
         """Tasks that were missing from the queue twice running, and left no last message."""
         self._next_check = time.monotonic() + _QUEUE_SECONDS
-        listing = subprocess.run(
-            ["squeue", "--me", "--noheader", "--array", "--format=%i"], capture_output=True, text=True
-        )
+        # Hidden partitions and a user's SQUEUE_* filters would make a live task look lost.
+        unfiltered = {name: value for name, value in os.environ.items() if not name.startswith("SQUEUE_")}
+        command = ["squeue", "--me", "--all", "--noheader", "--array", "--format=%i"]
+        listing = subprocess.run(command, env=unfiltered, capture_output=True, text=True)
         if listing.returncode != 0:
             return []
         absent = {job for job, handle in self._running.items() if handle.job_id not in listing.stdout.split()}
@@ -131,9 +152,26 @@ class SlurmExecutor:
         ]
 
 
-def _bytes(memory: str | int) -> float:
-    """Slurm's notation, in which a bare number is megabytes."""
+def _for_submitit(parameters: dict[str, Any]) -> dict[str, Any]:
+    exported = {**WORKER_ENVIRONMENT, "PYTHONPATH": os.pathsep.join(sys.path)}
+    setup = parameters.get("setup") or []
+    lines = setup if isinstance(setup, list) else [setup]
+    return parameters | {
+        "setup": [
+            *map(str, lines),
+            *(f"export {name}={shlex.quote(value)}" for name, value in exported.items()),
+        ],
+        # submitit does not ask for it, and a cluster with JobRequeue=0 requeues only the jobs that do.
+        "additional_parameters": {"requeue": True} | (parameters.get("additional_parameters") or {}),
+        "mem": None if parameters.get("mem_per_cpu") else parameters["mem"],  # Slurm refuses both together
+    }
+
+
+def _memory(parameters: dict[str, Any]) -> float:
+    """A task's bytes, from Slurm's notation, in which a bare number is megabytes."""
+    key = "mem_per_cpu" if parameters.get("mem_per_cpu") else "mem"
+    memory = parameters.get(key)
     found = re.fullmatch(r"(\d+)([KMGT]?)B?", str(memory).upper())
     if not found:
-        raise UserError(f"slurm.mem cannot be {memory!r}: write it as 4G or 4000M.")
+        raise UserError(f"slurm.{key} cannot be {memory!r}: write it as 4G or 4000M.")
     return int(found[1]) * _UNITS[found[2] or "M"]

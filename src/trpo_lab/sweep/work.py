@@ -4,7 +4,6 @@ import functools
 import json
 import pkgutil
 import platform
-import sys
 import time
 import traceback
 from collections import defaultdict
@@ -21,10 +20,10 @@ from trpo_lab.core.training import Snapshot, Training
 from trpo_lab.errors import UserError
 from trpo_lab.spec.paths import PACKAGE
 from trpo_lab.sweep.messages import Ended, Job, Message, News, Progressed
-from trpo_lab.tracking.identity import hash_of, training_files
+from trpo_lab.tracking.identity import hash_of, make_importable, training_files
 from trpo_lab.tracking.run_folder import Record
 
-_NEWS_SECONDS = 0.25
+_NEWS_SECONDS = 1.0  # the driver opens a file for each run in each message
 _MOST_TIME_ON_CHECKPOINTS = 0.01
 _COUNTERS = "counters.json"
 _verified: set[str] = set()
@@ -69,7 +68,7 @@ def hardware(device: str) -> dict[str, str]:
 
 
 def _prepare(job: Job) -> None:
-    sys.path += [folder for folder in job.code_folders if folder not in sys.path]
+    make_importable(job.code_folders)
     if hash_of(job.code) not in _verified:
         _import_training_code(job)
         # Checked after the imports: from here on, an edit on disk cannot reach this process.

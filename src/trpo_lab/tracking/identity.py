@@ -67,6 +67,11 @@ class Sources:
         return {"trpo_lab": hash_of(training), **versions, **own}
 
 
+def make_importable(folders: Iterable[str]) -> None:
+    """Last on the path, so that a user's file hides no library."""
+    sys.path += [folder for folder in folders if folder not in sys.path]
+
+
 def training_files() -> list[Path]:
     return sorted(path for pattern in _TRAINING_CODE for path in PACKAGE.glob(pattern))
 

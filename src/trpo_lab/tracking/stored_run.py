@@ -1,11 +1,11 @@
 """One run, found by its MLflow id or in its folder."""
 
 import json
-import sys
 from pathlib import Path
 from typing import Any, Protocol
 
 from trpo_lab.errors import UserError
+from trpo_lab.tracking.identity import make_importable
 from trpo_lab.tracking.records import check_format
 from trpo_lab.tracking.run_folder import DESCRIPTION, Points, RunFolder, is_repeatable, repeatable_points
 from trpo_lab.tracking.workspace import Workspace
@@ -40,7 +40,7 @@ def description_of(run: StoredRun) -> dict[str, Any]:
 def use_code_folders(description: dict[str, Any], given: Path | str | None) -> list[str]:
     """Make the user's own modules importable, from `given` or from where they were at training."""
     folders = [str(Path(folder).resolve()) for folder in ([given] if given else description["code_folders"])]
-    sys.path += [folder for folder in folders if folder not in sys.path]
+    make_importable(folders)
     return folders
 
 
