@@ -45,9 +45,9 @@ def pilot(name: str, plan: dict[str, Any], folder: Path) -> None:
     report, sweep = train(name, plan, FIRST_PILOT_SEED, plan["pilot"])
     kept = ("name", "verdict", "estimate", "low", "high", "seeds_needed")
     claims = [{key: claim[key] for key in kept} for claim in read(report / "report.json")["claims"]]
-    seeds = confirming_seeds(claims, plan["least"], plan["most"])
-    sized = {"command": sweep.command, "confirming_seeds": seeds, "claims": claims}
-    (folder / "pilot.json").write_text(json.dumps(sized, indent=1) + "\n")
+    (folder / "pilot.json").write_text(
+        json.dumps({"command": sweep.command, "claims": claims}, indent=1) + "\n"
+    )
 
 
 def confirming_seeds(claims: list[dict[str, Any]], least: int, most: int) -> int:
@@ -59,7 +59,8 @@ def confirming_seeds(claims: list[dict[str, Any]], least: int, most: int) -> int
 def confirm(name: str, plan: dict[str, Any], folder: Path) -> None:
     if not (folder / "pilot.json").exists():
         raise SystemExit(f"{name} has no pilot to size it. Add --pilot first.")
-    report, sweep = train(name, plan, FIRST_CONFIRMING_SEED, read(folder / "pilot.json")["confirming_seeds"])
+    seeds = confirming_seeds(read(folder / "pilot.json")["claims"], plan["least"], plan["most"])
+    report, sweep = train(name, plan, FIRST_CONFIRMING_SEED, seeds)
     shutil.rmtree(folder / "figures", ignore_errors=True)
     shutil.copytree(report / "figures", folder / "figures")
     for file in ("report.md", "report.json"):

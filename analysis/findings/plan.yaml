@@ -24,7 +24,7 @@ kl_vs_l2: &modern
   most: 50
 schedule: *modern
 variants: *modern
-trust: {overrides: {}, pilot: 5, least: 20, most: 100}
+trust: {overrides: {}, pilot: 5, least: 20, most: 40}
 
 # The first 30 iterations of a million-step task. The presets' references belong to the whole million, and
 # would make a margin of 0.1 as large as all that is learned by then.
