@@ -1,2 +1,2 @@
 # @package _global_
-delta: 0.04
+delta: 0.06
