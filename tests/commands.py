@@ -35,7 +35,7 @@ def start(folder, *arguments, env=None, source=ROOT / "src", prefix=(), **option
     command = [*prefix, sys.executable, "-P", "-c", "from trpo_lab.cli.main import main; main()", *arguments]
     env = {**os.environ, "PYTHONPATH": os.pathsep.join([str(source), str(ROOT / "tests")]), **(env or {})}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    return subprocess.Popen(command, cwd=folder, env=env, text=True, **pipes, **options)
+    return subprocess.Popen(command, cwd=folder, env=env, text=True, **(pipes | options))
 
 
 def finish(process, code=0):
