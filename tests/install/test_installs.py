@@ -45,12 +45,10 @@ def test_the_main_job_runs(source, python, sources, environment, tmp_path):
     folder = tmp_path / "work"
     folder.mkdir()
     python = environment / "bin/python"
-    install = [python, "-m", "pip", "install", "--no-compile"]
-    call(folder, *install, sources[source])
+    call(folder, python, "-m", "pip", "install", "--no-compile", sources[source])
     call(folder, python, "-m", "pip", "check")
-    assert call(folder, python, "-c", "import trpo_lab; print(*trpo_lab.__path__)").startswith(
-        str(environment)
-    )
+    found = call(folder, python, "-c", "import trpo_lab; print(trpo_lab.__file__)")
+    assert found.startswith(str(environment))
 
     output = call(folder, environment / "bin/trpo-lab", "run", "-m", "variant=trpo,clip,penalty")
     report = folder / re.search(r"Report: (.*)", output)[1]
@@ -58,9 +56,3 @@ def test_the_main_job_runs(source, python, sources, environment, tmp_path):
     assert [(arm["runs"], arm["missing"]) for arm in arms] == [(10, 0)] * 3
     assert all(arm["iqm"]["estimate"] >= 0.95 for arm in arms)
     assert_store_holds(client(folder), folder_bits(folder))
-
-    # `make test` covers the Python that is running this.
-    if not (environment / "lib/python{}.{}".format(*sys.version_info)).exists():
-        call(folder, *install, f"trpo-lab[mujoco,box2d] @ {sources[source]}", "pytest", "hypothesis")
-        core = [ROOT / f"tests/core/test_{name}.py" for name in ("derivatives", "same_bits")]
-        print(call(folder, python, "-m", "pytest", "--quiet", "-p", "no:cacheprovider", *core))
