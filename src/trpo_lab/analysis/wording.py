@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from trpo_lab.analysis.intervals import Interval
+if TYPE_CHECKING:  # SciPy would slow the start of every sweep
+    from trpo_lab.analysis.intervals import Interval
 
 ABSENT = "n/a"
 CONTROL_CHARACTERS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
@@ -21,17 +22,17 @@ def number(value: float | None) -> str:
     return f"{value:.3f}" if size < 10 else f"{value:.2f}"
 
 
-def bounds(interval: Interval) -> str:
+def bounds(interval: "Interval") -> str:
     return ABSENT if interval.low is None else f"{number(interval.low)} to {number(interval.high)}"
 
 
-def in_cell(interval: Interval) -> str:
+def in_cell(interval: "Interval") -> str:
     if interval.low is None:
         return number(interval.estimate)
     return f"{number(interval.estimate)} [{number(interval.low)}, {number(interval.high)}]"
 
 
-def in_sentence(interval: Interval) -> str:
+def in_sentence(interval: "Interval") -> str:
     if interval.low is None:
         return number(interval.estimate)
     return f"{number(interval.estimate)} (95% interval {bounds(interval)})"

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from trpo_lab.analysis.wording import counted
 from trpo_lab.errors import SweepFailed, UserError
 from trpo_lab.spec.limits import MAX_RUNS
 from trpo_lab.spec.schema import Execution
@@ -91,7 +92,7 @@ class Session:
         seconds = sum(self._seconds(missing).values()) / workers
         self.say(
             f"{len(distinct)} runs: {len(distinct) - len(missing)} done already, {len(missing)} to train, "
-            f"in roughly {duration(seconds)} on {_count(workers, 'worker')}."
+            f"in roughly {duration(seconds)} on {counted(workers, 'worker')}."
         )
 
     def train(self, runs: Sequence[PlannedRun]) -> None:
@@ -99,7 +100,7 @@ class Session:
         self._notice_unread(runs)
         distinct, missing = _distinct(runs), self._missing(runs)
         self.say(
-            f"{_count(len(distinct), 'run')}: {len(distinct) - len(missing)} reused, {len(missing)} to train."
+            f"{counted(len(distinct), 'run')}: {len(distinct) - len(missing)} reused, {len(missing)} to train."
         )
         self.record.runs += runs
         tracker = self._save_record()
@@ -139,7 +140,7 @@ class Session:
         self.say(f"MLflow UI: {redact(remote) if remote.startswith('http') else ui_command()}")
         if self._failed:
             raise SweepFailed(
-                f"{_count(len(self._failed), 'run')} failed. `trpo-lab status` lists the causes, "
+                f"{counted(len(self._failed), 'run')} failed. `trpo-lab status` lists the causes, "
                 "and the same command tries them again."
             )
 
@@ -161,7 +162,9 @@ class Session:
         tally = driver.tally
         self._failed += tally.failed
         others = f"; another command trained {tally.by_others} meanwhile" if tally.by_others else ""
-        self.say(f"Trained {_count(tally.trained, 'run')} in {duration(time.monotonic() - started)}{others}.")
+        self.say(
+            f"Trained {counted(tally.trained, 'run')} in {duration(time.monotonic() - started)}{others}."
+        )
 
     def _workers(self) -> int:
         return self._execution.workers or usable_cores()
@@ -208,10 +211,6 @@ def _distinct(runs: Sequence[PlannedRun]) -> list[PlannedRun]:
     for run in runs:
         first.setdefault(run.identity, run)
     return list(first.values())
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _spell(seeds: list[int]) -> str:
