@@ -99,9 +99,8 @@ class Session:
         """Returns once MLflow holds every one of them."""
         self._notice_unread(runs)
         distinct, missing = _distinct(runs), self._missing(runs)
-        self.say(
-            f"{counted(len(distinct), 'run')}: {len(distinct) - len(missing)} reused, {len(missing)} to train."
-        )
+        reused = len(distinct) - len(missing)
+        self.say(f"{counted(len(distinct), 'run')}: {reused} reused, {len(missing)} to train.")
         self.record.runs += runs
         tracker = self._save_record()
         to_train = {run.identity for run in missing}
