@@ -16,7 +16,8 @@ RUNS, SETTINGS, MADE_WITH = "runs.csv", "settings.jsonl", "made-with.json"
 _LIBRARIES = ("torch", "numpy", "gymnasium", "mujoco")
 
 
-def write_ledger(folder: Path, sweep: SweepRecord, command: str) -> None:
+def write_ledger(folder: Path, sweep: SweepRecord) -> dict[str, str]:
+    """Returns the hardware that trained the runs."""
     rows, configurations, hardware, commits = [], {}, [], set()
     for run in sweep.runs:
         stored = Workspace().folder(run.identity)
@@ -31,7 +32,6 @@ def write_ledger(folder: Path, sweep: SweepRecord, command: str) -> None:
     provenance = description["provenance"]
     versions = {name: provenance["packages"][name] for name in _LIBRARIES if name in provenance["packages"]}
     made_with = {
-        "command": command,
         "hardware": hardware[0],
         "versions": {"python": provenance["python"], **versions},
         "commits": sorted(commits),
@@ -39,6 +39,7 @@ def write_ledger(folder: Path, sweep: SweepRecord, command: str) -> None:
     pd.DataFrame(rows).to_csv(folder / RUNS, index=False, float_format="%.7g")
     (folder / SETTINGS).write_text("".join(f"{line}\n" for line in configurations))
     (folder / MADE_WITH).write_text(json.dumps(made_with, indent=1) + "\n")
+    return hardware[0]
 
 
 def read_runs(folder: Path) -> pd.DataFrame:

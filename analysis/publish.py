@@ -24,6 +24,16 @@ from trpo_lab.tracking.workspace import Workspace
 FINDINGS = Path(__file__).with_name("findings")
 RUN = Path(__file__).parents[1] / "src" / "run.py"
 FIRST_PILOT_SEED, FIRST_CONFIRMING_SEED = 2000, 3000
+REBUILDING = """\
+## Rebuilding
+
+    python analysis/publish.py {name}
+
+That runs `{sweep.command}`. A [pilot](pilot.json) on other seeds sized it at {seeds} seeds.
+
+Hardware: {cpu}, {system}, {torch_kernels} kernels in torch and {blas_kernels} in NumPy.
+[runs.csv](runs.csv) has each run's scores, its digest and its line in [settings.jsonl](settings.jsonl).
+"""
 
 
 def train(name: str, plan: dict[str, Any], first_seed: int, seeds: int) -> tuple[Path, SweepRecord]:
@@ -63,9 +73,13 @@ def confirm(name: str, plan: dict[str, Any], folder: Path) -> None:
     report, sweep = train(name, plan, FIRST_CONFIRMING_SEED, seeds)
     shutil.rmtree(folder / "figures", ignore_errors=True)
     shutil.copytree(report / "figures", folder / "figures")
-    for file in ("report.md", "report.json"):
-        shutil.copy(report / file, folder)
-    write_ledger(folder, sweep, f"python analysis/publish.py {name}")
+    shutil.copy(report / "report.json", folder)
+    hardware = write_ledger(folder, sweep)
+    # The report's own commands need the MLflow store, which git does not keep.
+    body = (report / "report.md").read_text().rpartition("## Commands")[0]
+    (folder / "report.md").write_text(
+        body + REBUILDING.format(name=name, seeds=seeds, sweep=sweep, **hardware)
+    )
 
 
 def read(path: Path) -> Any:

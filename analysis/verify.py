@@ -5,9 +5,11 @@ python analysis/verify.py [NAME ...] [--runs N] [--seed SEED]
 
 import argparse
 import json
+import os
 import secrets
 from pathlib import Path
 
+import torch
 from ledger import MADE_WITH, RUNS, read_runs, read_spec
 from publish import FINDINGS
 
@@ -15,12 +17,20 @@ from trpo_lab.sweep.reproduce import retrain
 from trpo_lab.tracking.run_folder import digest, repeatable_points
 
 
+def use_blas_kernels_of(hardware: dict[str, str]) -> None:
+    """In the workers, if this processor has the instructions of the one that trained the runs."""
+    library, _, kernels = hardware["blas_kernels"].partition(" ")
+    if library == "openblas" and hardware["torch_kernels"] == torch.backends.cpu.get_cpu_capability():
+        os.environ["OPENBLAS_CORETYPE"] = kernels
+
+
 def repeats(folder: Path, line: int, seed: int, recorded: str) -> tuple[bool, str]:
+    hardware = json.loads((folder / MADE_WITH).read_bytes())["hardware"]
+    use_blas_kernels_of(hardware)
     again = retrain(read_spec(folder, line, seed), [])
     found = digest(repeatable_points(again.records))
     if found == recorded:
         return True, f"{found}, as recorded"
-    hardware = json.loads((folder / MADE_WITH).read_bytes())["hardware"]
     changes = [
         f"; {name} was {before} and is {again.hardware.get(name)}"
         for name, before in hardware.items()
