@@ -55,6 +55,15 @@ def test_a_sweep_gets_verdicts_figures_and_tables(tmp_path):
     assert tracker.saved == [tmp_path]
 
 
+@pytest.mark.parametrize(("level", "advised"), [(100, True), (99, False)])
+def test_a_tie_at_the_ceiling_points_to_the_mean_score(tmp_path, level, advised):
+    tracker = FakeTracker()
+    tracker.add({"variant": "trpo"}, [100] * 3, noise=0)
+    tracker.add({"variant": "clip"}, [100, 100, level], noise=0)
+    warnings = report_sweep(tracker, tracker.record, tmp_path).warnings
+    assert any("--score mean" in warning for warning in warnings) == advised
+
+
 def test_a_diverged_run_lowers_its_arm_and_a_missing_one_is_shown(tmp_path):
     tracker = FakeTracker()
     runs = tracker.add({"variant": "trpo"}, [100] * 6 + [None], noise=0)

@@ -164,6 +164,12 @@ def _warnings(results: Results, score: Score) -> list[str]:
         warnings.append(
             f"No training episode ended in {counted(unscored, 'run')}; those have no {score} score."
         )
+    finals = {run.measured("final") if run.curve else None for run in results.runs}
+    if score == "final" and len(results.arms) > 1 and len(finals) == 1 and None not in finals:
+        warnings.append(
+            "Every run has the same final score, so it cannot tell the arms apart. "
+            "`trpo-lab report --score mean` compares how fast they learn."
+        )
     return warnings
 
 
