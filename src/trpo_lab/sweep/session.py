@@ -84,8 +84,9 @@ class Session:
         distinct, missing = _distinct(runs), self._missing(runs)
         seeds = defaultdict(list)
         for run in distinct:
-            seeds[run.name].append(run.seed)
-        rows = [[name, str(len(each)), _spell(each)] for name, each in list(seeds.items())[:_MOST_ROWS]]
+            seeds[_row_name(run)].append(run.seed)
+        shown = list(seeds.items())[:_MOST_ROWS]
+        rows = [[name, str(len(each)), _spell(list(dict.fromkeys(each)))] for name, each in shown]
         rows += [[f"and {len(seeds) - _MOST_ROWS} more", "", ""]] if len(seeds) > _MOST_ROWS else []
         self._display.table("Runs", ["Configuration", "Runs", "Seeds"], rows)
         workers = max(1, min(self._workers(), len(missing)))
@@ -210,6 +211,13 @@ def _distinct(runs: Sequence[PlannedRun]) -> list[PlannedRun]:
     for run in runs:
         first.setdefault(run.identity, run)
     return list(first.values())
+
+
+def _row_name(run: PlannedRun) -> str:
+    """A study's grid is one row, for it has hundreds of configurations."""
+    if "arm" not in run.labels:
+        return run.name
+    return f"{run.labels['arm']} on {run.settings['env']}, {run.labels['phase']}"
 
 
 def _spell(seeds: list[int]) -> str:

@@ -36,7 +36,7 @@ class PlannedRun:
         """A short label for its configuration."""
         shown = (self.settings.keys() | {"recipe"}) - {"variant", "env"}
         rest = [f"{key}={value}" for key, value in self.overrides.items() if key in shown]
-        return " ".join([self.settings["variant"], self.settings["env"], *rest])[:200]
+        return " ".join([self.labels.get("arm", self.settings["variant"]), self.settings["env"], *rest])[:200]
 
 
 @dataclass
