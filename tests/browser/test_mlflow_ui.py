@@ -14,7 +14,6 @@ def address(trained):
     """The one that the command prints."""
     port = free_port()
     log = trained / "ui.log"
-    # The server logs every request, which would fill a pipe that nobody reads.
     with (
         log.open("w") as output,
         serving(start(trained, "ui", "--port", str(port), stdout=output), port),

@@ -8,7 +8,6 @@ import typer
 from trpo_lab.cli.report import report
 
 app = typer.Typer(
-    help="A reproducibility harness for trust-region policy optimisation.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -21,6 +20,23 @@ ConfigDir = Annotated[
         exists=True, file_okay=False, help="The folder of your own code, if it has moved since the run."
     ),
 ]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"trpo-lab {version('trpo-lab')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """A reproducibility harness for trust-region policy optimisation."""
 
 
 @app.command()

@@ -26,7 +26,7 @@ def serve(port: int) -> None:
         raise UserError(
             f"Port {port} cannot be used ({os.strerror(error.errno or 0)}). Choose another with --port."
         ) from None
-    print(f"MLflow UI: http://127.0.0.1:{port}{page}  (Ctrl-C stops it)", flush=True)
+    print(f"MLflow UI: http://127.0.0.1:{port}{page}  (ready in a few seconds; Ctrl-C stops it)", flush=True)
     # The URI may hold a password, which a process list would show if it were an argument.
     environment = {
         **os.environ,
@@ -34,4 +34,5 @@ def serve(port: int) -> None:
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     }
     options = ["--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
+    options += ["--uvicorn-opts", "--no-access-log"]
     os.execve(sys.executable, [sys.executable, "-m", "mlflow", "server", *options], environment)
