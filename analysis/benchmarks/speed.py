@@ -81,29 +81,27 @@ def equal_work(works: Sequence[Work], repeats: int) -> Iterator[list[str]]:
 
 
 def time_to_score(
-    env: str, score: float, seeds: int, peer_seeds: int, ladder: list[int]
+    env: str, score: float, seeds: int, peer_seeds: int, ladder: list[int], repeats: int
 ) -> Iterator[list[str]]:
     """Each side's smallest budget at which the IQM reaches `score`. Only that rung's time counts."""
     yield ["Task", "Steps", "IQM", "Seconds", "SB3 steps", "SB3 IQM", "SB3 seconds", "Ratio"]
     for steps in ladder:
-        ours = time_run([f"env={env}", f"steps={steps}", f"seed=range({FRESH},{FRESH + seeds})", *QUICK[env]])
-        if ours.iqm >= score:
+        asked = [f"env={env}", f"steps={steps}", f"seed=range({FRESH},{FRESH + seeds})", *QUICK[env]]
+        if (ours := time_run(asked)).iqm >= score:
             break
+    our_seconds = [ours.seconds, *(time_run(asked).seconds for _ in range(repeats - 1))]
     seconds, scores = np.array(sb3_peer.climb(ZOO[env], range(FRESH, FRESH + peer_seeds), ladder)).T
     iqms = trim_mean(scores, 0.25, axis=1)
     rung = next((place for place, iqm in enumerate(iqms) if iqm >= score), -1)
-    theirs = seconds[rung].mean() * seeds / len(CORES)
-    ratio = (
-        f"{'' if rung >= 0 else 'over '}{theirs / ours.seconds:.1f}x" if ours.iqm >= score else "not reached"
-    )
-    our_cells = [f"{steps:,}", f"{ours.iqm:,.0f}", f"{ours.seconds:.1f}"]
+    theirs = seconds[rung] * seeds / len(CORES)
+    # If SB3 passes at the first rung it might have passed sooner; if at none, it needs longer.
+    bound = {0: "at most ", -1: "over "}.get(rung, "")
+    ratio = bound + spread([each / mine for each in theirs for mine in our_seconds])
     yield [
         f"{seeds} seeds to {score:,} on {env}",
-        *our_cells,
-        f"{ladder[rung]:,}",
-        f"{iqms[rung]:,.0f}",
-        f"{theirs:.0f}",
-        ratio,
+        *(f"{steps:,}", f"{ours.iqm:,.0f}", f"{statistics.median(our_seconds):.1f}"),
+        *(f"{ladder[rung]:,}", f"{iqms[rung]:,.0f}", f"{np.median(theirs):.0f}"),
+        ratio if ours.iqm >= score else "not reached",
     ]
 
 
@@ -158,9 +156,9 @@ def main() -> None:
     }
     cases: dict[str, Callable[[], Iterator[list[str]]]] = {
         **{name: lambda listed=listed: equal_work(listed, options.repeats) for name, listed in works.items()},
-        "cartpole-score": lambda: time_to_score("CartPole-v1", 475, 30, 10, LADDER[:5]),
-        "acrobot-score": lambda: time_to_score("Acrobot-v1", -90, 30, 8, LADDER[1:8]),
-        "hopper-score": lambda: time_to_score("Hopper-v5", 2500, 10, 4, LADDER[8:13]),
+        "cartpole-score": lambda: time_to_score("CartPole-v1", 475, 30, 10, LADDER[:7], options.repeats),
+        "acrobot-score": lambda: time_to_score("Acrobot-v1", -90, 30, 8, LADDER[2:7], options.repeats),
+        "hopper-score": lambda: time_to_score("Hopper-v5", 2500, 10, 4, LADDER[6:10], options.repeats),
         "rejax": lambda: against_rejax(options.rejax, options.repeats),
     }
     parser.add_argument("cases", nargs="*", metavar="CASE", default=["main"], help=", ".join(cases))
