@@ -40,7 +40,7 @@ LADDER = [2048 * iterations for iterations in (4, 6, 8, 12, 16, 24, 32, 48, 64, 
 QUICK = {
     "CartPole-v1": ["rollout.envs=8", "solver.damping=0.3", "delta=0.03"],
     "Acrobot-v1": ["rollout.envs=4", "critic.minibatch=128", "gae_lambda=0.93"],
-    "Hopper-v5": [],
+    "Hopper-v5": ["gamma=0.995", "gae_lambda=0.95", "delta=0.08", "solver.cg_steps=15", "policy.log_std=0.3"],
 }
 """What is changed in a preset when the budget is short."""
 FRESH = 1000
