@@ -1,9 +1,12 @@
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 from commands import TINY, assert_store_holds, client, command, folder_bits, seeded_runs
 from mlflow.store.tracking.abstract_store import AbstractStore
+from sqlalchemy import Engine, event
 
 import trpo_lab
 from trpo_lab.cli.run import run
@@ -145,3 +148,19 @@ def test_reproduce_names_the_first_step_that_differs(copied):
     output = command(copied, "reproduce", path.name, code=1)
     assert "first at step 333: update/l2" in output
     assert "hardware: cpu was abacus" in output
+
+
+def test_reading_a_curve_does_not_scan_the_other_runs(copied):
+    store, queries = Store(Workspace()), []
+    run_id = seeded_runs(store.client)[0].info.run_id
+
+    def note(connection, cursor, statement, parameters, *_):
+        queries.append((statement, parameters))
+
+    event.listen(Engine, "before_cursor_execute", note)
+    assert store.history(run_id, "train/return")
+    event.remove(Engine, "before_cursor_execute", note)
+    ((query, parameters),) = (each for each in queries if "FROM metrics" in each[0])
+    with closing(sqlite3.connect(copied / "mlflow.db")) as database:
+        plan = str(database.execute(f"EXPLAIN QUERY PLAN {query}", parameters).fetchall())
+    assert "run_uuid=? AND key=?" in plan

@@ -143,7 +143,24 @@ def _create_database(workspace: Workspace) -> None:
         with tempfile.TemporaryDirectory() as folder:
             fresh = Path(folder) / "mlflow.db"
             MlflowClient(_sqlite_uri(fresh)).search_experiments()
+            _steer_query_planner(fresh)
             write_atomically(workspace.database, fresh.read_bytes())
+
+
+def _steer_query_planner(path: Path) -> None:
+    """With no statistics, SQLite finds one run's curve by scanning that metric of every run in the store.
+
+    These are a large store's: the rows in all, then the rows that share each prefix of the index.
+    """
+    statistics = {
+        "sqlite_autoindex_metrics_1": "10000000 1000000 10 2 1 1 1",
+        "index_metrics_run_uuid": "10000000 1000",
+        "index_metrics_run_uuid_key_step": "10000000 1000 100 1",
+    }
+    with closing(sqlite3.connect(path, timeout=60)) as database, database:
+        database.execute("BEGIN IMMEDIATE")
+        database.execute("ANALYZE sqlite_schema")  # makes the table, and measures nothing
+        database.executemany("INSERT INTO sqlite_stat1 VALUES ('metrics', ?, ?)", statistics.items())
 
 
 def _follow_move(workspace: Workspace) -> None:
