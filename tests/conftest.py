@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import sys
 
 os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", DO_NOT_TRACK="true", SDL_VIDEODRIVER="dummy")
@@ -8,6 +9,9 @@ os.environ.pop("MLFLOW_TRACKING_URI", None)
 
 import pytest
 from hypothesis import settings
+
+# A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
