@@ -1,0 +1,43 @@
+"""Prints the README's table of verdicts from the findings."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+FINDINGS = Path(__file__).with_name("findings")
+
+
+def claims(folder: Path) -> dict[str, dict[str, Any]]:
+    report = folder / "report.json"
+    return (
+        {claim["name"]: claim for claim in json.loads(report.read_bytes())["claims"]}
+        if report.exists()
+        else {}
+    )
+
+
+def cell(claim: dict[str, Any] | None) -> str:
+    """† marks a verdict that one task alone reverses, and * a lead that is real but under the margin."""
+    if claim is None:
+        return ""
+    found = {claim["verdict"], *(part["verdict"] for part in claim["environments"].values())}
+    is_split = claim["verdict"] != "inconclusive" and found >= {"supported", "refuted"}
+    is_small = claim["verdict"] == "supported" and "though by less than the margin" in claim["sentence"]
+    return claim["verdict"] + ("\\*" if is_small else "") + ("†" if is_split else "")
+
+
+def table() -> str:
+    rows = [["Study", "Claim", "Small tasks", "MuJoCo"], ["---"] * 4]
+    for study in (name for name in yaml.safe_load((FINDINGS / "plan.yaml").read_text()) if "/" not in name):
+        on_mujoco = claims(FINDINGS / study / "mujoco")
+        link = f"[{study}](analysis/findings/{study}/report.md)"
+        for name, claim in claims(FINDINGS / study).items():
+            rows.append([link, claim["claim"], cell(claim), cell(on_mujoco.get(name))])
+            link = ""
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+if __name__ == "__main__":
+    print(table())
