@@ -1,12 +1,10 @@
 """Steps many copies of a MuJoCo model through one `MjData`, which therefore stays in the cache."""
 
-import warnings
-from importlib.resources import files
-
 import mujoco
 import numpy as np
 
 from trpo_lab.envs.mujoco_setup import configure
+from trpo_lab.envs.programs.lean_model import lean_model
 
 # The solver starts from its last answer, so the warm start is as much a part of the state as the positions.
 FIELDS = sum(
@@ -24,10 +22,7 @@ class Physics:
 
     def __init__(self, model_file: str, substeps: int, contacts: bool) -> None:
         configure()
-        with warnings.catch_warnings(action="ignore"):
-            model = mujoco.MjModel.from_xml_path(str(files("gymnasium") / "envs/mujoco/assets" / model_file))
-        # A single robot is a single island, so looking for islands finds nothing.
-        model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_ISLAND)
+        model = lean_model(model_file)
         self.model, self._data = model, mujoco.MjData(model)
         self._substeps, self._contacts = substeps, contacts
         self._carried = model.nq + 2 * model.nv
