@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from trpo_lab.core.kernels import slices
 from trpo_lab.core.normalization import absorb, inverse_deviation
 from trpo_lab.core.rollout import Experience
 
@@ -38,6 +39,8 @@ def reward_scale(experience: Experience, gamma: Tensor, running: dict[str, Tenso
 def _scan(values: Tensor, decay: Tensor, before: Tensor) -> Tensor:
     """yₜ = valuesₜ + decayₜ · yₜ₋₁, from y₋₁ = before [run, copy]."""
     result = values.movedim(2, 0).clone(memory_format=torch.contiguous_format)
-    for row, factor in zip(result.unbind(), decay.movedim(2, 0).contiguous().unbind(), strict=True):
-        before = row.add_(factor * before)
+    (previous,) = slices(before[None])
+    for row, factor in zip(slices(result), slices(decay.movedim(2, 0).contiguous()), strict=True):
+        row += factor * previous
+        previous = row
     return result.movedim(0, 2).contiguous()

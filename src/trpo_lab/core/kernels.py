@@ -1,11 +1,14 @@
 """The few operations whose plain torch form would be slow, or would tie a run's bits to its neighbours."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
 
 # A block's activations should stay in cache, yet be large enough to hide Python's overhead.
-_FLOATS_IN_A_BLOCK = 2**18
+_FLOATS_IN_A_BLOCK = 2**19
 
 
 def matmul(left: Tensor, right: Tensor) -> Tensor:
@@ -33,6 +36,11 @@ def tanh_(values: Tensor) -> Tensor:
 def through_tanh_(change: Tensor, activation: Tensor) -> Tensor:
     """change · (1 − activation²), in place and in one pass over memory."""
     return torch.ops.aten.tanh_backward.grad_input(change, activation, grad_input=change)
+
+
+def slices(tensor: Tensor) -> Iterable[Any]:
+    """Views along the first axis, for arithmetic in a Python loop. NumPy's cost less to make and to use."""
+    return tensor.numpy() if tensor.is_cpu else tensor.unbind()
 
 
 def dot(left: Tensor, right: Tensor) -> Tensor:

@@ -114,8 +114,8 @@ class Population:
     def _maximise(self, batch: Batch, streams: Streams) -> Metrics:
         theta, code = self.state["theta"], self.method.code
         radius = self.method.radii(self.progress) if "region" in code else None
-        results = []
-        for rows, piece in pieces(batch, self.settings["rollout.envs"], self.policy.network.width):
+        results, minibatch = [], self.settings.get("variant.minibatch")
+        for rows, piece in pieces(batch, self.settings["rollout.envs"], self.policy.network.width, minibatch):
             settings, memory = select(self.settings, rows), select(self.state["update"], rows)
             bonus = settings["entropy"] if isinstance(settings["entropy"], Tensor) else None
             surrogate = Surrogate(self.policy, theta[rows], piece, bonus)

@@ -57,7 +57,7 @@ def estimate(settings: Settings, env: EnvInfo) -> Cost:
         seconds=max(settings["steps"], batch) * per_step * padding,
         batch=batch,
         run_bytes=run_bytes,
-        working_bytes=max(activation_bytes, 32e6),
+        working_bytes=max(activation_bytes, 64e6),
         best_population=max(1, largest),
     )
 
