@@ -52,9 +52,7 @@ def read_spec(folder: Path, line: int, seed: int) -> RunSpec:
 
 
 def _row(run: PlannedRun, stored: RunFolder, settings_line: int) -> dict[str, Any]:
-    result, points = stored.result(), repeatable_points(stored.records())
-    returns = {step: value for (step, name), value in points.items() if name == "train/return"}
-    curve = Curve.of(list(returns), list(returns.values()))
+    result, curve = stored.result(), Curve.of(*stored.curve("train/return"))
     return {
         "phase": run.labels["phase"],
         "arm": run.labels.get("name", run.labels["arm"]),
@@ -64,5 +62,5 @@ def _row(run: PlannedRun, stored: RunFolder, settings_line: int) -> dict[str, An
         "status": result.status,
         "final": result.final,
         "mean": curve.mean_over(run.settings["steps"]) if curve and result.status == "finished" else None,
-        "digest": digest(points),
+        "digest": digest(repeatable_points(stored.records())),
     }

@@ -86,13 +86,17 @@ def read(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
 
+def read_plans(findings: Path) -> dict[str, dict[str, Any]]:
+    return yaml.safe_load((findings / "plan.yaml").read_text())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("name", metavar="NAME")
     parser.add_argument("--pilot", action="store_true")
     parser.add_argument("--findings", type=Path, default=FINDINGS, help="the folder with plan.yaml")
     options = parser.parse_args()
-    plans = yaml.safe_load((options.findings / "plan.yaml").read_text())
+    plans = read_plans(options.findings)
     if options.name not in plans:
         parser.error(f"the plan has no {options.name}; choose from {', '.join(plans)}")
     folder = options.findings / options.name

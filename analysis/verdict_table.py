@@ -1,21 +1,16 @@
 """Prints the README's table of verdicts from the findings."""
 
-import json
 from pathlib import Path
 from typing import Any
 
-import yaml
+from publish import FINDINGS, read, read_plans
 
-FINDINGS = Path(__file__).with_name("findings")
+from trpo_lab.analysis.verdicts import SMALL_LEAD
 
 
 def claims(folder: Path) -> dict[str, dict[str, Any]]:
     report = folder / "report.json"
-    return (
-        {claim["name"]: claim for claim in json.loads(report.read_bytes())["claims"]}
-        if report.exists()
-        else {}
-    )
+    return {claim["name"]: claim for claim in read(report)["claims"]} if report.exists() else {}
 
 
 def cell(claim: dict[str, Any] | None) -> str:
@@ -24,13 +19,13 @@ def cell(claim: dict[str, Any] | None) -> str:
         return ""
     found = {claim["verdict"], *(part["verdict"] for part in claim["environments"].values())}
     is_split = claim["verdict"] != "inconclusive" and found >= {"supported", "refuted"}
-    is_small = claim["verdict"] == "supported" and "though by less than the margin" in claim["sentence"]
+    is_small = claim["verdict"] == "supported" and SMALL_LEAD in claim["sentence"]
     return claim["verdict"] + ("\\*" if is_small else "") + ("†" if is_split else "")
 
 
 def table() -> str:
     rows = [["Study", "Claim", "Small tasks", "MuJoCo"], ["---"] * 4]
-    for study in (name for name in yaml.safe_load((FINDINGS / "plan.yaml").read_text()) if "/" not in name):
+    for study in (name for name in read_plans(FINDINGS) if "/" not in name):
         on_mujoco = claims(FINDINGS / study / "mujoco")
         link = f"[{study}](analysis/findings/{study}/report.md)"
         for name, claim in claims(FINDINGS / study).items():

@@ -9,11 +9,12 @@ import os
 import secrets
 from pathlib import Path
 
+import numpy as np
 import torch
 from ledger import MADE_WITH, RUNS, read_runs, read_spec
 from publish import FINDINGS
 
-from trpo_lab.sweep.reproduce import retrain
+from trpo_lab.sweep.reproduce import changes, retrain
 from trpo_lab.tracking.run_folder import digest, repeatable_points
 
 
@@ -31,12 +32,8 @@ def repeats(folder: Path, line: int, seed: int, recorded: str) -> tuple[bool, st
     found = digest(repeatable_points(again.records))
     if found == recorded:
         return True, f"{found}, as recorded"
-    changes = [
-        f"; {name} was {before} and is {again.hardware.get(name)}"
-        for name, before in hardware.items()
-        if again.hardware.get(name) != before
-    ]
-    return False, f"{found}, but {recorded} was recorded{''.join(changes)}"
+    causes = changes("hardware", hardware, again.hardware)
+    return False, "\n".join([f"{found}, but {recorded} was recorded", *causes])
 
 
 def main() -> None:
@@ -49,10 +46,10 @@ def main() -> None:
     published = [str(path.parent.relative_to(options.findings)) for path in options.findings.rglob(RUNS)]
     if unknown := set(options.names) - set(published):
         parser.error(f"no finding {min(unknown)}; choose from {', '.join(sorted(published))}")
-    outcomes = []
+    outcomes, rng = [], np.random.default_rng(options.seed)
     for name in options.names or sorted(published):
         runs = read_runs(options.findings / name)
-        for run in runs.sample(min(options.runs, len(runs)), random_state=options.seed).itertuples():
+        for run in runs.sample(min(options.runs, len(runs)), random_state=rng).itertuples():
             same, text = repeats(options.findings / name, run.settings, run.seed, run.digest)
             print(f"{name}: {run.arm} on {run.env}, seed {run.seed}: {text}", flush=True)
             outcomes.append(same)

@@ -49,6 +49,7 @@ from trpo_lab.errors import UserError
         ("constraint=null,l2", ["no constraint", "kl, l2"]),
         ("probe=trust", ["CartPole-v1"]),
         ("env.floor=600", ["env.floor", "env.reference"]),
+        ("env.reference=1e-300", ["env.reference", "1e-50"]),
         ("seed=-1", ["seed", "greater"]),
         ("seed=[]", ["no runs"]),
         ("seed=range(0)", ["no values"]),

@@ -45,10 +45,8 @@ class FakeSession(FakeTracker):
 
     def outcome(self, run):
         tracked = self.tracked[run.identity]
-        curve = self.history(run.identity, "train/return")
-        return SimpleNamespace(
-            status=tracked.status, final=tracked.metrics.get("eval/return"), curve=lambda: curve
-        )
+        folder = SimpleNamespace(curve=lambda metric: self.history(run.identity, metric))
+        return SimpleNamespace(status=tracked.status, final=tracked.metrics.get("eval/return"), folder=folder)
 
     def preview(self, runs):
         self.previewed += runs

@@ -10,15 +10,11 @@ import numpy as np
 
 from trpo_lab.analysis.curves import Curve
 from trpo_lab.analysis.intervals import Sample
-from trpo_lab.errors import UserError
+from trpo_lab.spec.limits import SMALLEST_SPAN, check_scale
 
 Score = Literal["final", "mean"]
 RunStatus = Literal["finished", "diverged", "missing"]
 DEFAULT_MARGIN = 0.1
-LARGEST_RETURN = 1e100
-"""Sums of squares of anything smaller stay finite. MLflow stores infinity as the largest float."""
-SMALLEST_SPAN = 1e-50
-"""From floor to reference. It keeps the squares of normalised scores finite too."""
 NO_CURVE = Curve.of([], [])
 
 
@@ -79,7 +75,7 @@ class Scale:
         runs = list(runs)
         for run in runs:
             if run.floor is not None and run.reference is not None:
-                _check_scale(run.env, run.floor, run.reference)
+                check_scale(run.env, run.floor, run.reference)
                 return cls(run.floor, run.reference, from_preset=True)
         scores = [score for run in runs if (score := run.measured("final")) is not None]
         floor = min([0.0, *scores, *(float(run.curve.values.min()) for run in runs if run.curve)])
@@ -87,14 +83,6 @@ class Scale:
         if reference - floor < SMALLEST_SPAN:
             reference = floor + max(-floor, 1)
         return cls(floor, reference, from_preset=False)
-
-
-def _check_scale(env: str, floor: float, reference: float) -> None:
-    if reference - floor < SMALLEST_SPAN or max(-floor, reference) > LARGEST_RETURN:
-        raise UserError(
-            f"{env} has a floor of {floor:g} and a reference of {reference:g}. The reference must lie above "
-            f"the floor, by {SMALLEST_SPAN:g} or more, and both within ±{LARGEST_RETURN:g}."
-        )
 
 
 @dataclass

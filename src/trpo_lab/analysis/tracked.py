@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from trpo_lab.analysis.curves import Curve
 from trpo_lab.analysis.naming import CODE_DIGITS, canonical, name_by_overrides, split_mixed_arms
-from trpo_lab.analysis.results import LARGEST_RETURN, Results, Run
+from trpo_lab.analysis.results import Results, Run
 from trpo_lab.analysis.wording import listed, one_line
 from trpo_lab.errors import UserError
+from trpo_lab.spec.limits import LARGEST_RETURN
 from trpo_lab.tracking.records import PlannedRun, SweepRecord, TrackedRun
 
 if TYPE_CHECKING:

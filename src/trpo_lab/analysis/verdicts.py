@@ -10,6 +10,7 @@ from trpo_lab.analysis.wording import counted, in_sentence, listed, number
 
 Outcome = Literal["supported", "refuted", "inconclusive", "untestable"]
 TOO_FEW_SEEDS = f"an interval needs at least {MIN_SEEDS} seeds of each arm on each environment"
+SMALL_LEAD = "though by less than the margin"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -87,7 +88,7 @@ def judge_lead(
     if interval.high is None:
         reading = f"but {TOO_FEW_SEEDS}"
     elif outcome == "supported":
-        small = f", though by less than the margin of {number(margin)}" if interval.high < margin else ""
+        small = f", {SMALL_LEAD} of {number(margin)}" if interval.high < margin else ""
         reading = f"which lies above 0{small}"
     elif outcome == "refuted" and interval.high < 0:
         reading = "which lies below 0: the reverse holds"

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from trpo_lab.envs.catalog import EnvInfo, describe
 from trpo_lab.errors import UserError
 from trpo_lab.spec import resolve
+from trpo_lab.spec.limits import check_scale
 from trpo_lab.spec.resolve import Config
 from trpo_lab.spec.run import Part, RunSpec, Settings
 from trpo_lab.spec.schema import Execution
@@ -58,8 +59,8 @@ class Planner:
         resolved = resolve.resolve(config, training, env.shape)
         configuration = self._configuration(resolved.settings, resolved.parts, env)
         floor, reference = training.env.floor, training.env.reference
-        if floor is not None and reference is not None and floor >= reference:
-            raise UserError(f"env.floor ({floor:g}) must lie below env.reference ({reference:g}).")
+        if floor is not None and reference is not None:
+            check_scale(training.env.id, floor, reference)
 
         ignored = {"seed", *Execution.model_fields}
         asked = {

@@ -47,10 +47,10 @@ def reproduce(name: str, config_dir: Path | None = None) -> Comparison:
         return Comparison(True, f"Identical: {counts} and the final policy (digest {digest(repeated)}).")
     provenance = description["provenance"]
     causes = [
-        *_changes("code", description["code"], again.code),
-        *_changes("version", {"python": provenance["python"]}, {"python": platform.python_version()}),
-        *_changes("version", provenance["packages"], packages()),
-        *_changes("hardware", result["hardware"], again.hardware),
+        *changes("code", description["code"], again.code),
+        *changes("version", {"python": provenance["python"]}, {"python": platform.python_version()}),
+        *changes("version", provenance["packages"], packages()),
+        *changes("hardware", result["hardware"], again.hardware),
     ]
     if description["code"] != again.code:
         causes += [
@@ -89,7 +89,7 @@ def _first_difference(recorded: Points, repeated: Points) -> str | None:
     return f"Different, first at step {step}: {metric} was {before} and is now {now}."
 
 
-def _changes(kind: str, before: dict[str, Any], now: dict[str, Any]) -> list[str]:
+def changes(kind: str, before: dict[str, Any], now: dict[str, Any]) -> list[str]:
     return [
         f"  {kind}: {name} was {before.get(name, 'absent')} and is now {now.get(name, 'absent')}"
         for name in sorted(before.keys() | now.keys())

@@ -34,12 +34,6 @@ class Outcome:
     final: float | None
     folder: RunFolder
 
-    def curve(self) -> tuple[list[int], list[float]]:
-        records = [record for record in self.folder.records() if "train/return" in record["metrics"]]
-        return [record["step"] for record in records], [
-            record["metrics"]["train/return"] for record in records
-        ]
-
 
 class Session:
     def __init__(

@@ -183,7 +183,7 @@ def _choose(cell: Cell, planned: Sequence[PlannedRun]) -> Choice:
         record_outcome(run, outcome.status, outcome.final)
         run.arm = repr(plan.labels["point"])
         if run.status != "missing":
-            run.curve = Curve.of(*outcome.curve())
+            run.curve = Curve.of(*outcome.folder.curve("train/return"))
         runs.append(run)
     results, values = Results(runs, paired=True), cell.candidates
     samples = [results.returns(repr(value), cell.study.tuning.score) for value in values]

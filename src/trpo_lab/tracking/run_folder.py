@@ -94,6 +94,11 @@ class RunFolder:
                 records.append(json.loads(line))
         return records
 
+    def curve(self, metric: str) -> tuple[list[int], list[float]]:
+        """The steps at which it was logged, and its values."""
+        records = [record for record in self.records() if metric in record["metrics"]]
+        return [record["step"] for record in records], [record["metrics"][metric] for record in records]
+
     def save_checkpoint(self, iterations: int, content: bytes) -> None:
         path = self.path / _checkpoint_name(iterations, content)
         write_atomically(path, content)

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from trpo_lab.analysis.importers.sheet import Sheet
-from trpo_lab.analysis.results import LARGEST_RETURN
 from trpo_lab.errors import UserError
+from trpo_lab.spec.limits import LARGEST_RETURN
 
 Decimal = Literal["point", "comma"]
 
