@@ -148,6 +148,8 @@ def test_reproduce_names_the_first_step_that_differs(copied):
     output = command(copied, "reproduce", path.name, code=1)
     assert "first at step 333: update/l2" in output
     assert "hardware: cpu was abacus" in output
+    output = command(copied, "reproduce", path.name, code=1, env={"MKL_CBWR": "COMPATIBLE"})
+    assert "hardware: MKL_CBWR was absent and is now COMPATIBLE" in output
 
 
 def test_reading_a_curve_does_not_scan_the_other_runs(copied):

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 import pkgutil
 import platform
 import time
@@ -26,6 +27,8 @@ from trpo_lab.tracking.run_folder import Record
 _NEWS_SECONDS = 1.0  # the driver opens a file for each run in each message
 _MOST_TIME_ON_CHECKPOINTS = 0.01
 _COUNTERS = "counters.json"
+# They choose the kernels of torch's exp, log and sqrt, and MKL cannot be asked which it took.
+_MKL_SWITCHES = ("MKL_CBWR", "MKL_ENABLE_INSTRUCTIONS")
 _verified: set[str] = set()
 
 
@@ -63,6 +66,7 @@ def hardware(device: str) -> dict[str, str]:
         "system": " ".join([platform.system(), platform.machine(), *platform.libc_ver()]).strip(),
         "torch_kernels": torch.backends.cpu.get_cpu_capability(),
         "blas_kernels": " ".join(f"{pool['internal_api']} {pool.get('architecture')}" for pool in blas),
+        **{name: os.environ[name] for name in _MKL_SWITCHES if name in os.environ},
     }
     return described | ({"gpu": torch.cuda.get_device_name()} if device == "cuda" else {})
 
