@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from timing import TRPO_LAB, print_table, time_command, time_run
+from timing import SHARES, TRPO_LAB, print_table, shares, time_command, time_run
 
 REPEATS = 3
 
@@ -43,7 +43,7 @@ def checkpoints() -> Iterator[list[str]]:
 
 
 def study() -> Iterator[list[str]]:
-    yield ["Runs", "First time, s", "Tracking's share of CPU", "Repeated, s", "Report, s", "Report, GB"]
+    yield ["Runs", "First time, s", *SHARES, "Repeated, s", "Report, s", "Report, GB"]
     for seeds in (10, 100):
         sweep = ["run", "-m", "variant=trpo,clip", "delta=0.005,0.01,0.02,0.04,0.08", f"seed=range({seeds})"]
         with tempfile.TemporaryDirectory() as name:
@@ -52,7 +52,7 @@ def study() -> Iterator[list[str]]:
         yield [
             f"{10 * seeds:,}",
             f"{first.seconds:.1f}",
-            f"{first.driver_cpu_seconds / first.cpu_seconds:.1%}",
+            *shares([first]),
             *(f"{each.seconds:.1f} ({each.seconds / first.seconds:.1%})" for each in (again, report)),
             f"{report.peak_bytes / 1e9:.2f}",
         ]

@@ -1,39 +1,57 @@
 """The presets' scores on fresh seeds, as a Markdown table. Runs are kept in the working directory.
 
-python analysis/benchmarks/scores.py [ENV ...]
+python analysis/benchmarks/scores.py [ENV ...] [--variants VARIANT ...] [--seeds N] [--episodes N]
 """
 
-import sys
+import argparse
 from collections.abc import Iterator
 
 import numpy as np
 from scipy.stats import bootstrap, trim_mean
-from timing import print_table
+from timing import FIRST_FRESH_SEED, print_table
 
 import trpo_lab
 
 CLASSIC = ["CartPole-v1", "Pendulum-v1", "Acrobot-v1"]
 MUJOCO = ["Hopper-v5", "HalfCheetah-v5", "Walker2d-v5", "Swimmer-v5", "Ant-v5"]
+_FEWEST_FOR_AN_INTERVAL = 5
 
 
-def scores(envs: list[str]) -> Iterator[list[str]]:
-    sweep = [f"env={','.join(envs)}", "seed=range(1000,1010)", "eval.episodes=100", "experiment=scores"]
-    runs = trpo_lab.train([*sweep, "report=false"]).groupby(["env", "seed"]).last()
-    yield ["Task", "IQM", "95% interval", "Worst seed"]
+def scores(envs: list[str], variants: list[str], seeds: int, episodes: int) -> Iterator[list[str]]:
+    sweep = [
+        f"env={','.join(envs)}",
+        f"variant={','.join(variants)}",
+        f"seed=range({FIRST_FRESH_SEED},{FIRST_FRESH_SEED + seeds})",
+        f"eval.episodes={episodes}",
+    ]
+    points = trpo_lab.train([*sweep, "experiment=scores", "report=false"])
+    runs = points.groupby(["env", "variant", "seed"]).last()
+    finals = runs.eval_return.fillna(runs.floor)
+    yield ["Task", *variants]
     for env in envs:
-        returns = runs.loc[env].eval_return.fillna(runs.loc[env].floor).to_numpy()
-        resampled = bootstrap([returns], iqm, method="percentile", rng=0).confidence_interval
-        yield [
-            env,
-            f"{iqm(returns):,.1f}",
-            f"{resampled.low:,.1f} to {resampled.high:,.1f}",
-            f"{returns.min():,.1f}",
-        ]
+        yield [env, *(summary(finals[env, variant].to_numpy()) for variant in variants)]
+
+
+def summary(returns: np.ndarray) -> str:
+    """The IQM, with its 95% interval and the worst seed."""
+    if len(returns) < _FEWEST_FOR_AN_INTERVAL:
+        return "; ".join(f"{each:,.2f}" for each in returns)
+    low, high = bootstrap([returns], iqm, method="percentile", rng=0).confidence_interval
+    return f"{iqm(returns):,.2f} ({low:,.2f} to {high:,.2f}), worst {returns.min():,.2f}"
 
 
 def iqm(values: np.ndarray, axis: int = -1) -> float:
     return trim_mean(values, 0.25, axis=axis)
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("envs", nargs="*", metavar="ENV", default=CLASSIC + MUJOCO)
+    parser.add_argument("--variants", nargs="+", default=["trpo"])
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--episodes", type=int, default=100, help="of each run's evaluation")
+    print_table("scores", scores(**vars(parser.parse_args())))
+
+
 if __name__ == "__main__":
-    print_table("scores", scores(sys.argv[1:] or CLASSIC + MUJOCO))
+    main()

@@ -14,7 +14,7 @@ import numpy as np
 import sb3_peer
 from sb3_peer import ZOO, Setup
 from scipy.stats import trim_mean
-from timing import CORES, EQUAL_WORK, print_table, time_run
+from timing import CORES, EQUAL_WORK, FIRST_FRESH_SEED, SHARES, print_table, shares, time_run
 
 STEPS = 102_400
 CLASSIC = ("CartPole-v1", "Pendulum-v1", "Acrobot-v1", "MountainCar-v0", "MountainCarContinuous-v0")
@@ -43,8 +43,6 @@ QUICK = {
     "Hopper-v5": ["gamma=0.995", "gae_lambda=0.95", "delta=0.08", "solver.cg_steps=15", "policy.log_std=0.3"],
 }
 """What is changed in a preset when the budget is short."""
-FRESH = 1000
-"""The first seed; presets were tuned on lower ones."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ class Work:
 
 
 def equal_work(works: Sequence[Work], repeats: int) -> Iterator[list[str]]:
-    yield ["Work", "Seconds", "Steps/s", "SB3 steps/s", "Ratio", "Memory, GB", "Driver's share of CPU"]
+    yield ["Work", "Seconds", "Steps/s", "SB3 steps/s", "Ratio", "Memory, GB", *SHARES]
     for work in works:
         asked = [f"env={work.peer.env}", f"steps={work.steps}", f"seed=range({work.runs})"]
         timings, peers = [], []
@@ -76,7 +74,7 @@ def equal_work(works: Sequence[Work], repeats: int) -> Iterator[list[str]]:
             f"{statistics.median(peers):,.0f}",
             spread([ours / theirs for ours, theirs in zip(rates, peers, strict=True)]),
             f"{max(timing.peak_bytes for timing in timings) / 1e9:.2f}",
-            f"{statistics.median(timing.driver_cpu_seconds / timing.cpu_seconds for timing in timings):.0%}",
+            *shares(timings),
         ]
 
 
@@ -85,12 +83,13 @@ def time_to_score(
 ) -> Iterator[list[str]]:
     """Each side's smallest budget at which the IQM reaches `score`. Only that rung's time counts."""
     yield ["Task", "Steps", "IQM", "Seconds", "SB3 steps", "SB3 IQM", "SB3 seconds", "Ratio"]
+    first = FIRST_FRESH_SEED
     for steps in ladder:
-        asked = [f"env={env}", f"steps={steps}", f"seed=range({FRESH},{FRESH + seeds})", *QUICK[env]]
+        asked = [f"env={env}", f"steps={steps}", f"seed=range({first},{first + seeds})", *QUICK[env]]
         if (ours := time_run(asked)).iqm >= score:
             break
     our_seconds = [ours.seconds, *(time_run(asked).seconds for _ in range(repeats - 1))]
-    seconds, scores = np.array(sb3_peer.climb(ZOO[env], range(FRESH, FRESH + peer_seeds), ladder)).T
+    seconds, scores = np.array(sb3_peer.climb(ZOO[env], range(first, first + peer_seeds), ladder)).T
     iqms = trim_mean(scores, 0.25, axis=1)
     rung = next((place for place, iqm in enumerate(iqms) if iqm >= score), -1)
     theirs = seconds[rung] * seeds / len(CORES)

@@ -3,6 +3,7 @@
 import itertools
 import math
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -29,6 +30,9 @@ EQUAL_WORK = [
     "policy.hidden=[64,64]",
     "critic.hidden=[64,64]",
 ]
+FIRST_FRESH_SEED = 1000
+"""Presets were tuned on lower ones."""
+SHARES = ["Tracker thread's share of CPU", "The whole driver's"]
 _SAMPLE_SECONDS = 0.25
 
 
@@ -38,6 +42,8 @@ class Timing:
     cpu_seconds: float
     driver_cpu_seconds: float
     """Of the main process, which plans, writes run folders, tracks and reports."""
+    tracker_cpu_seconds: float
+    """Of the driver's other threads: the one that imports MLflow and feeds it, and BLAS's idle ones."""
     peak_bytes: int
     """Resident memory, summed over all its processes."""
     steps: int
@@ -47,6 +53,13 @@ class Timing:
     @property
     def iqm(self) -> float:
         return float(trim_mean(self.scores, 0.25))
+
+
+def shares(timings: Sequence[Timing]) -> list[str]:
+    """The medians that `SHARES` names."""
+    tracker = statistics.median(each.tracker_cpu_seconds / each.cpu_seconds for each in timings)
+    driver = statistics.median(each.driver_cpu_seconds / each.cpu_seconds for each in timings)
+    return [f"{tracker:.1%}", f"{driver:.1%}"]
 
 
 def time_run(overrides: Sequence[str], cores: Sequence[int] = CORES) -> Timing:
@@ -77,6 +90,7 @@ def time_command(
                     peak = max(peak, sum(each.memory_info().rss for each in (driver, *driver.children())))
             time.sleep(0.01)
         seconds, own = time.perf_counter() - started, driver.cpu_times()
+        main_thread = next(thread for thread in driver.threads() if thread.id == process.pid)
         if process.wait() != code:
             output.seek(0)
             raise SystemExit(output.read())
@@ -85,7 +99,9 @@ def time_command(
     runs = Workspace(folder).folders()
     steps = sum(run.records()[-1]["step"] for run in runs)
     scores = [-math.inf if (final := run.result().final) is None else final for run in runs]
-    return Timing(seconds, cpu, own.user + own.system, peak, steps, scores)
+    driver_cpu = own.user + own.system
+    tracker_cpu = driver_cpu - main_thread.user_time - main_thread.system_time
+    return Timing(seconds, cpu, driver_cpu, tracker_cpu, peak, steps, scores)
 
 
 def print_table(title: str, rows: Iterator[list[str]]) -> None:
