@@ -115,6 +115,8 @@ class Population:
         theta, code = self.state["theta"], self.method.code
         radius = self.method.radii(self.progress) if "region" in code else None
         results, minibatch = [], self.settings.get("variant.minibatch")
+        if not isinstance(minibatch, int):  # a user's variant may mean something else by that name
+            minibatch = None
         for rows, piece in pieces(batch, self.settings["rollout.envs"], self.policy.network.width, minibatch):
             settings, memory = select(self.settings, rows), select(self.state["update"], rows)
             bonus = settings["entropy"] if isinstance(settings["entropy"], Tensor) else None
@@ -126,6 +128,7 @@ class Population:
                     surrogate, streams[rows], memory, region, _round_down(radius[rows])
                 )
             new_theta, metrics = maximise(problem, code["update"], self.method.keywords("update", settings))
+            del surrogate.start  # it points back, and the cycle would hold this piece's activations
             results.append(
                 {
                     "theta": new_theta,

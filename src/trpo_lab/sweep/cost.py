@@ -16,6 +16,8 @@ _SECONDS_PER_MULTIPLY_ADD = 4e-11
 _SECONDS_PER_STEP = {"tensor": 1e-6, "mujoco": 5e-5, "other": 2.5e-5}
 _COPIES_IN_A_POPULATION = {"tensor": 1024, "mujoco": 64, "other": 64}
 _GPU_BYTES = 8e9
+_BLOCK_BYTES_PER_LAYER = 2e7
+"""Small batches are updated several at once, up to a fixed size of block."""
 _BYTES_PER_COPY = {"tensor": 1e3, "mujoco": 1e6, "other": 1e6}
 
 
@@ -57,7 +59,7 @@ def estimate(settings: Settings, env: EnvInfo) -> Cost:
         seconds=max(settings["steps"], batch) * per_step * padding,
         batch=batch,
         run_bytes=run_bytes,
-        working_bytes=max(activation_bytes, 64e6),
+        working_bytes=max(activation_bytes, _BLOCK_BYTES_PER_LAYER * (max(len(policy), len(critic)) - 1)),
         best_population=max(1, largest),
     )
 

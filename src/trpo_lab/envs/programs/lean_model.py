@@ -42,7 +42,7 @@ def _may_touch(model: mujoco.MjModel) -> Iterator[tuple[int, int]]:
 
 
 def _contact(model: mujoco.MjModel, *geoms: int) -> dict[str, Any]:
-    """As the engine combines two geoms of equal priority and `solmix`, which all of these are."""
+    """As the engine combines two geoms of equal priority, under the default `opt.solmix`."""
     both = list(geoms)
     sliding, torsion, rolling = model.geom_friction[both].max(0)
     return {
