@@ -1,4 +1,5 @@
 import math
+from copy import copy
 
 import numpy as np
 import pytest
@@ -21,7 +22,7 @@ def surrogates(monkeypatch):
 
     def build(*arguments):
         built.append(Surrogate(*arguments))
-        return built[-1]
+        return copy(built[-1])  # training empties the one that it is given
 
     monkeypatch.setattr(population, "Surrogate", build)
     return built
