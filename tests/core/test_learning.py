@@ -22,7 +22,9 @@ def iqm(overrides, seeds):
 def test_every_method_learns_cartpole(method):
     """A random policy scores about 22. With a critic, less than half the preset's budget is enough."""
     has_critic = "critic.lr" in specs(method)[0].settings
-    assert iqm({**method, "steps": 40_000} if has_critic else method, 4) > 200
+    # A third of this method's seeds end under 200, and which ones depends on the processor.
+    seeds = 16 if method == {"variant": "pg", "advantage": "returns"} else 4
+    assert iqm({**method, "steps": 40_000} if has_critic else method, seeds) > 200
 
 
 @pytest.mark.parametrize("variant", ["trpo", "clip", "penalty"])

@@ -10,6 +10,13 @@ from torch import Tensor
 # A block's activations should stay in cache, yet be large enough to hide Python's overhead.
 _FLOATS_IN_A_BLOCK = 2**19
 
+# With AVX2 alone, NumPy's tanh takes twice as long as 2σ(2x) − 1, which is within 3e-7 of it.
+_SIGMOID_IS_FASTER = torch.backends.cpu.get_cpu_capability() == "AVX2"
+_FEWEST_FOR_SIGMOID = 1024
+_TORCH_STRIDE = 32
+"""Any remainder goes through scalar code, which would give the last run other bits."""
+_MINUS_ONE = torch.tensor(-1.0, device="cpu")
+
 
 def matmul(left: Tensor, right: Tensor) -> Tensor:
     """[run, m, k] × [run, k, n] -> [run, m, n]
@@ -24,11 +31,16 @@ def matmul(left: Tensor, right: Tensor) -> Tensor:
     return torch.from_numpy(np.matmul(left.numpy(), right.numpy()))
 
 
-def tanh_(values: Tensor) -> Tensor:
-    """In place. NumPy's is many times faster than torch's on a CPU."""
+def biased_tanh_(values: Tensor, bias: Tensor) -> Tensor:
+    """tanh(values + bias), in place: [run, sample, width]. Torch's own is the slowest on a CPU."""
     if not values.is_cpu:
-        return values.tanh_()
-    array = values.numpy()
+        return values.add_(bias).tanh_()
+    # One run's size decides, never the population's: the two ways differ in the last bits.
+    floats = values.shape[1] * values.shape[2]
+    if _SIGMOID_IS_FASTER and floats >= _FEWEST_FOR_SIGMOID and floats % _TORCH_STRIDE == 0:
+        sigmoid = torch.add(bias + bias, values, alpha=2, out=values).sigmoid_()
+        return torch.add(_MINUS_ONE, sigmoid, alpha=2, out=values)
+    array = values.add_(bias).numpy()
     np.tanh(array, out=array)
     return values
 

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trpo_lab.core.kernels import matmul, tanh_, through_tanh_
+from trpo_lab.core.kernels import biased_tanh_, matmul, through_tanh_
 
 _SPREAD = 0.8
 
@@ -74,7 +74,7 @@ class Network:
 def forward(layers: list[Layer], features: Tensor) -> Pass:
     inputs = [features]
     for weight, bias in layers[:-1]:
-        inputs.append(tanh_(matmul(inputs[-1], weight).add_(bias)))
+        inputs.append(biased_tanh_(matmul(inputs[-1], weight), bias))
     return Pass(layers, inputs, output(layers[-1], inputs[-1]))
 
 
