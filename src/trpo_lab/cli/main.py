@@ -21,9 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         if arguments[:1] == ["run"]:
-            from trpo_lab.cli.run import run  # its flags are Hydra's
-
-            run(arguments[1:])
+            _run(arguments[1:])
         else:
             from trpo_lab.cli.commands import app
 
@@ -38,6 +36,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if error.filename is None:
             raise
         _exit(f"{error.filename}: {error.strerror}.", 1)
+
+
+def _run(arguments: Sequence[str]) -> None:
+    """Its flags are Hydra's."""
+    from trpo_lab.sweep.worker_process import early_worker
+
+    with early_worker():
+        from trpo_lab.cli.run import run
+
+        run(arguments)
 
 
 def _exit(message: str, code: int) -> None:

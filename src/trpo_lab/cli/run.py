@@ -12,10 +12,11 @@ import hydra
 import yaml
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
 from trpo_lab.cli.composer import OFF_BY_DEFAULT, unknown_choice
-from trpo_lab.cli.sweeping import COMMAND, Command, task
+from trpo_lab.cli.invocation import COMMAND, Command
 from trpo_lab.errors import UserError
 from trpo_lab.spec.paths import CONF
 from trpo_lab.spec.resolve import GROUPS, unknown_key
@@ -30,10 +31,16 @@ def run(arguments: Sequence[str]) -> list[SweepRecord]:
     COMMAND.set(command)
     try:
         with _as_hydras_command_line(list(_for_hydra(arguments))):
-            hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")(task)()
+            hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")(_task)()
     except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
         raise _plainly(error) from None
     return command.records
+
+
+def _task(composed: DictConfig) -> float:
+    from trpo_lab.cli.sweeping import task  # a quarter of a second, which --help does without
+
+    return task(composed)
 
 
 def _for_hydra(arguments: Sequence[str]) -> Iterator[str]:

@@ -1,8 +1,6 @@
 """What the Hydra plugins and the task function do."""
 
 from collections.abc import Sequence
-from contextvars import ContextVar
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
@@ -16,23 +14,13 @@ from omegaconf import DictConfig, OmegaConf
 
 from trpo_lab.cli import overrides
 from trpo_lab.cli.composer import HydraComposer, as_dict
+from trpo_lab.cli.invocation import COMMAND, Command
 from trpo_lab.errors import UserError
 from trpo_lab.spec.resolve import execution_settings
 from trpo_lab.spec.schema import Execution
 from trpo_lab.sweep.session import Session
 from trpo_lab.tracking.identity import make_importable
-from trpo_lab.tracking.records import PlannedRun, SweepRecord
-
-
-@dataclass
-class Command:
-    """Hydra passes nothing from the command line to a plugin, or back, so this does."""
-
-    text: str
-    records: list[SweepRecord] = field(default_factory=list)
-
-
-COMMAND: ContextVar[Command] = ContextVar("command")
+from trpo_lab.tracking.records import PlannedRun
 
 
 def sweep(

@@ -11,6 +11,7 @@ from trpo_lab.sweep.local import LocalExecutor
 from trpo_lab.sweep.machine import usable_cores
 from trpo_lab.sweep.messages import Executor
 from trpo_lab.sweep.planner import Configuration
+from trpo_lab.sweep.worker_process import stop_early_worker
 from trpo_lab.tracking.workspace import Workspace
 
 _ENGINES = {"ray": "ray", "slurm": "submitit"}
@@ -40,6 +41,8 @@ def start_executor(
     execution: Execution, workspace: Workspace, configurations: Sequence[Configuration]
 ) -> Executor:
     on_gpu = execution.device == "cuda"
+    if execution.executor != "local":
+        stop_early_worker()
     if execution.executor == "ray":
         from trpo_lab.sweep.on_ray import RayExecutor
 

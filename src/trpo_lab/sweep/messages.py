@@ -8,19 +8,6 @@ from trpo_lab.tracking.identity import Sources
 from trpo_lab.tracking.records import Status
 from trpo_lab.tracking.run_folder import Record
 
-WORKER_ENVIRONMENT = {
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "MKL_NUM_THREADS": "1",
-    "VECLIB_MAXIMUM_THREADS": "1",
-    # An environment that iterates over a set of strings would otherwise differ from process to process.
-    "PYTHONHASHSEED": "0",
-    # Without these glibc returns each large tensor to the system, and pays in page faults for the next.
-    "MALLOC_MMAP_THRESHOLD_": str(2**25),
-    "MALLOC_TRIM_THRESHOLD_": str(2**28),
-    "PYGAME_HIDE_SUPPORT_PROMPT": "1",
-}
-
 
 @dataclass(frozen=True)
 class Job:

@@ -22,7 +22,8 @@ from ray.exceptions import (
 
 from trpo_lab.errors import UserError
 from trpo_lab.spec.paths import PACKAGE
-from trpo_lab.sweep.messages import WORKER_ENVIRONMENT, Ended, Job, Message
+from trpo_lab.sweep.messages import Ended, Job, Message
+from trpo_lab.sweep.worker_process import WORKER_ENVIRONMENT
 from trpo_lab.tracking.identity import Sources
 from trpo_lab.tracking.secrets import explain
 

@@ -18,7 +18,8 @@ import submitit
 from submitit.core.utils import FailedJobError, FailedSubmissionError
 
 from trpo_lab.errors import UserError
-from trpo_lab.sweep.messages import WORKER_ENVIRONMENT, Ended, Job, Message
+from trpo_lab.sweep.messages import Ended, Job, Message
+from trpo_lab.sweep.worker_process import WORKER_ENVIRONMENT
 from trpo_lab.tracking.files import write_atomically
 from trpo_lab.tracking.workspace import Workspace
 

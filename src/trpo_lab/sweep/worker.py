@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 import threading
+from importlib import import_module
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from typing import Any
@@ -17,17 +18,21 @@ def main() -> None:
     messages = Connection(int(sys.argv[2]), readable=False)
 
     gc.disable()  # it would find nothing while torch is imported, and slow that by a fifth
-    from trpo_lab.sweep.work import work  # only now, since the driver may die while it is imported
+    import_module("torch")  # only now, since the driver may die while it is imported
+    job = jobs.get()
+    # Code that was read before the sweep was planned could be older than the plan's fingerprint.
+    from trpo_lab.sweep.work import work
 
     gc.freeze()
     gc.enable()
 
     while True:
-        for message in work(jobs.get()):
+        for message in work(job):
             try:
                 messages.send(message)
             except OSError:
                 os._exit(0)
+        job = jobs.get()
 
 
 def _receive(connection: Connection, jobs: SimpleQueue[Any]) -> None:

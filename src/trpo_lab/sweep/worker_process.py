@@ -1,0 +1,80 @@
+"""Starts and stops a local worker. It imports little, so that one can be started before anything else."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from multiprocessing import Pipe
+from pathlib import Path
+
+from trpo_lab.sweep.machine import usable_cores
+
+WORKER_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
+    # An environment that iterates over a set of strings would otherwise differ from process to process.
+    "PYTHONHASHSEED": "0",
+    # Without these glibc returns each large tensor to the system, and pays in page faults for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
+    "PYGAME_HIDE_SUPPORT_PROMPT": "1",
+}
+_DRIVER_ONLY = ("HYDRA_", "MLFLOW_")
+
+
+class WorkerProcess:
+    def __init__(self) -> None:
+        (their_jobs, self.jobs), (self.messages, their_messages) = Pipe(duplex=False), Pipe(duplex=False)
+        descriptors = [their_jobs.fileno(), their_messages.fileno()]
+        self.surroundings = _surroundings()
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "trpo_lab.sweep.worker", *map(str, descriptors)],
+            env={**os.environ, **WORKER_ENVIRONMENT, "PYTHONPATH": os.pathsep.join(sys.path)},
+            pass_fds=descriptors,
+            stdin=subprocess.DEVNULL,
+            process_group=0,  # Ctrl-C is the driver's to handle
+        )
+        their_jobs.close()
+        their_messages.close()
+        self.job: int | None = None
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        self.jobs.close()
+        self.messages.close()
+
+
+_early: list[WorkerProcess] = []
+
+
+@contextmanager
+def early_worker() -> Iterator[None]:
+    """Has one worker import torch on an idle core while the sweep is planned."""
+    if usable_cores() > 1:
+        _early.append(WorkerProcess())
+    try:
+        yield
+    finally:
+        stop_early_worker()
+
+
+def stop_early_worker() -> None:
+    while _early:
+        _early.pop().stop()
+
+
+def next_worker() -> WorkerProcess:
+    """The early one, unless a user's module or a launcher has since changed what a worker inherits."""
+    if _early and _early[0].surroundings == _surroundings():
+        return _early.pop()
+    stop_early_worker()
+    return WorkerProcess()
+
+
+def _surroundings() -> tuple[Path, dict[str, str]]:
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_DRIVER_ONLY)}
+    return Path.cwd(), inherited | WORKER_ENVIRONMENT
