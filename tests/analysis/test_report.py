@@ -129,7 +129,7 @@ def test_an_absurd_scale_is_refused(tmp_path, floor, reference):
     tracker.record.runs = [
         replace(run, floor=floor, reference=reference) for run in tracker.add({}, [50] * 3)
     ]
-    with pytest.raises(UserError, match="Toy-v0 has a floor of"):
+    with pytest.raises(UserError, match=r"Toy-v0 has an env\.floor of"):
         build(tracker, tmp_path)
 
 

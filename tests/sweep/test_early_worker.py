@@ -1,8 +1,9 @@
+import os
 import shutil
 
 import psutil
 import pytest
-from commands import ROOT, TINY, finish, has_ended, start, wait_for, workers_of
+from commands import ROOT, TINY, command, finish, folder_bits, has_ended, start, wait_for, workers_of
 
 from trpo_lab.sweep.machine import usable_cores
 from trpo_lab.sweep.worker_process import early_worker, next_worker
@@ -56,3 +57,28 @@ def test_it_ends_with_a_command_that_trains_nothing():
     with early_worker():
         (early,) = wait_for(lambda: workers_of(psutil.Process()))
     assert has_ended(early)
+
+
+def test_it_is_replaced_if_it_has_died():
+    with early_worker():
+        (early,) = wait_for(lambda: workers_of(psutil.Process()))
+        early.kill()
+        os.waitid(os.P_PID, early.pid, os.WEXITED | os.WNOWAIT)
+        worker = next_worker()
+        worker.stop()
+    assert worker.process.pid != early.pid
+
+
+def test_it_finds_a_folder_that_a_users_module_put_on_the_path(here):
+    (here / "lib").mkdir()
+    (here / "lib/cart.py").write_text("import toy_envs\nclass Cart(toy_envs.Counter): pass\n")
+    (here / "mine.py").write_text(
+        "import sys, gymnasium\nsys.path.append('lib')\ngymnasium.register('Cart-v0', 'cart:Cart')\n"
+    )
+    command(here, "run", *TINY, "env=mine:Cart-v0", "seed=0")
+    assert len(folder_bits(here)) == 1
+
+
+def test_it_trains_when_the_command_has_no_standard_input(here):
+    command(here, "run", *TINY, "seed=0", prefix=["sh", "-c", 'exec "$@" <&-', "sh"])
+    assert len(folder_bits(here)) == 1

@@ -19,6 +19,7 @@ from trpo_lab.errors import UserError
 from trpo_lab.spec.resolve import execution_settings
 from trpo_lab.spec.schema import Execution
 from trpo_lab.sweep.session import Session
+from trpo_lab.sweep.worker_process import stop_early_worker
 from trpo_lab.tracking.identity import make_importable
 from trpo_lab.tracking.records import PlannedRun
 
@@ -93,5 +94,6 @@ def _launch_elsewhere(launcher: Launcher, loader: ConfigLoader, arguments: Seque
     parsed = OverridesParser.create(config_loader=loader).parse_overrides(
         [*arguments, "report=false", "workers=1"]
     )
+    stop_early_worker()
     (jobs,) = BasicSweeper.split_arguments(parsed, None)
     launcher.launch(jobs, initial_job_idx=0)

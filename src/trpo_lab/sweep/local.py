@@ -4,7 +4,6 @@ A process pool from a library would fail every job when one worker is killed, an
 """
 
 import signal
-from contextlib import suppress
 from multiprocessing.connection import wait
 
 from trpo_lab.sweep.machine import memory_at_hand
@@ -32,9 +31,7 @@ class LocalExecutor:
         new = [next_worker() for _ in jobs[len(idle) :]]
         self._started += new
         for worker, job in zip(idle + new, jobs, strict=False):
-            worker.job = job.id
-            with suppress(OSError):  # it has died, which `poll` will find
-                worker.jobs.send(job)
+            worker.send(job)
 
     def poll(self, seconds: float) -> list[Message]:
         ready = wait([worker.messages for worker in self._started], seconds)

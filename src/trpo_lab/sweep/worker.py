@@ -19,7 +19,7 @@ def main() -> None:
 
     gc.disable()  # it would find nothing while torch is imported, and slow that by a fifth
     import_module("torch")  # only now, since the driver may die while it is imported
-    job = jobs.get()
+    path, job = jobs.get()
     # Code that was read before the sweep was planned could be older than the plan's fingerprint.
     from trpo_lab.sweep.work import work
 
@@ -27,12 +27,13 @@ def main() -> None:
     gc.enable()
 
     while True:
+        sys.path[:] = path
         for message in work(job):
             try:
                 messages.send(message)
             except OSError:
                 os._exit(0)
-        job = jobs.get()
+        path, job = jobs.get()
 
 
 def _receive(connection: Connection, jobs: SimpleQueue[Any]) -> None:

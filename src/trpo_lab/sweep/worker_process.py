@@ -1,14 +1,19 @@
 """Starts and stops a local worker. It imports little, so that one can be started before anything else."""
 
+import fcntl
 import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing import Pipe
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from trpo_lab.sweep.machine import usable_cores
+
+if TYPE_CHECKING:
+    from trpo_lab.sweep.messages import Job
 
 WORKER_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
@@ -23,28 +28,38 @@ WORKER_ENVIRONMENT = {
     "PYGAME_HIDE_SUPPORT_PROMPT": "1",
 }
 _DRIVER_ONLY = ("HYDRA_", "MLFLOW_")
+_FIRST_PATH = os.pathsep.join(sys.path)
+"""Every worker starts alike. What planning adds to the path comes with each job."""
 
 
 class WorkerProcess:
     def __init__(self) -> None:
-        (their_jobs, self.jobs), (self.messages, their_messages) = Pipe(duplex=False), Pipe(duplex=False)
-        descriptors = [their_jobs.fileno(), their_messages.fileno()]
+        (their_jobs, self._jobs), (self.messages, their_messages) = Pipe(duplex=False), Pipe(duplex=False)
+        # Above the standard streams, whose numbers a pipe takes if the command was given them closed.
+        descriptors = [fcntl.fcntl(end, fcntl.F_DUPFD_CLOEXEC, 3) for end in (their_jobs, their_messages)]
         self.surroundings = _surroundings()
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "trpo_lab.sweep.worker", *map(str, descriptors)],
-            env={**os.environ, **WORKER_ENVIRONMENT, "PYTHONPATH": os.pathsep.join(sys.path)},
+            env={**os.environ, **WORKER_ENVIRONMENT, "PYTHONPATH": _FIRST_PATH},
             pass_fds=descriptors,
             stdin=subprocess.DEVNULL,
             process_group=0,  # Ctrl-C is the driver's to handle
         )
+        for descriptor in descriptors:
+            os.close(descriptor)
         their_jobs.close()
         their_messages.close()
         self.job: int | None = None
 
+    def send(self, job: "Job") -> None:
+        self.job = job.id
+        with suppress(OSError):  # it has died, which its messages' end will show
+            self._jobs.send((sys.path, job))
+
     def stop(self) -> None:
         self.process.kill()
         self.process.wait()
-        self.jobs.close()
+        self._jobs.close()
         self.messages.close()
 
 
@@ -68,8 +83,8 @@ def stop_early_worker() -> None:
 
 
 def next_worker() -> WorkerProcess:
-    """The early one, unless a user's module or a launcher has since changed what a worker inherits."""
-    if _early and _early[0].surroundings == _surroundings():
+    """The early one, unless it died, or a user's module or a launcher has changed what a worker inherits."""
+    if _early and _early[0].process.poll() is None and _early[0].surroundings == _surroundings():
         return _early.pop()
     stop_early_worker()
     return WorkerProcess()
