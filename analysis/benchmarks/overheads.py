@@ -1,9 +1,8 @@
 """What everything but training costs. Prints Markdown tables; docs/performance.md gives the method.
 
-python analysis/benchmarks/overheads.py [start-up] [checkpoints] [study] [driver]
+python analysis/benchmarks/overheads.py [start-up] [interfaces] [checkpoints] [study] [driver]
 """
 
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -11,7 +10,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from timing import SHARES, TRPO_LAB, print_table, shares, time_command, time_run
+from timing import RUN, SHARES, TRPO_LAB, print_table, shares, spread, time_command, time_run
 
 REPEATS = 3
 
@@ -19,16 +18,44 @@ REPEATS = 3
 def start_up() -> Iterator[list[str]]:
     yield ["Command", "Seconds"]
     with tempfile.TemporaryDirectory() as name:
-        folder, started = Path(name), time.perf_counter()
-        with subprocess.Popen([*TRPO_LAB, "run"], cwd=folder, stdout=subprocess.PIPE, text=True) as process:
-            assert process.stdout is not None
-            next(line for line in process.stdout if "ETA" in line)
-            yield ["`run`, to its first line of progress", f"{time.perf_counter() - started:.2f}"]
-            process.stdout.read()
+        folders = [Path(tempfile.mkdtemp(dir=name)) for _ in range(REPEATS)]
+        yield [
+            "`run`, to its first line of progress",
+            spread([first_progress(each) for each in folders], ".2f", ""),
+        ]
         answers = {"--help": 0, "run --help": 0, "status": 0, "run gamma=2": 2, "run env=Pendulm-v1": 2}
         for arguments, code in (answers | {"run seed=range(100000000)": 2}).items():
-            seconds = [time_command(arguments.split(), folder, code=code).seconds for _ in range(REPEATS)]
-            yield [f"`{arguments}`", f"{statistics.median(seconds):.2f}"]
+            timings = [time_command([*TRPO_LAB, *arguments.split()], each, code=code) for each in folders]
+            yield [f"`{arguments}`", spread([each.seconds for each in timings], ".2f", "")]
+
+
+def first_progress(folder: Path) -> float:
+    started = time.perf_counter()
+    with subprocess.Popen(RUN, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout is not None
+        next(line for line in process.stdout if "ETA" in line)
+        seconds = time.perf_counter() - started
+        process.stdout.read()
+    return seconds
+
+
+def interfaces() -> Iterator[list[str]]:
+    others = {
+        "`trpo_lab.train`": [sys.executable, "-c", "import sys, trpo_lab; trpo_lab.train(sys.argv[1:])"],
+        "`hydra/launcher=joblib`": [*RUN, "hydra/launcher=joblib"],
+    }
+    yield ["Sweep", "The command, s", *(f"{name}, times as long" for name in others)]
+    for sweep in ("seed=0", "variant=trpo,clip,penalty"):
+        rounds = [
+            [time_run([sweep], program=program).seconds for program in (RUN, *others.values())]
+            for _ in range(REPEATS)
+        ]
+        ratios = zip(*([each / own for each in rest] for own, *rest in rounds), strict=True)
+        yield [
+            f"`{sweep}`",
+            spread([own for own, *_ in rounds], unit=""),
+            *(spread(each, ".2f") for each in ratios),
+        ]
 
 
 def checkpoints() -> Iterator[list[str]]:
@@ -45,10 +72,10 @@ def checkpoints() -> Iterator[list[str]]:
 def study() -> Iterator[list[str]]:
     yield ["Runs", "First time, s", *SHARES, "Repeated, s", "Report, s", "Report, GB"]
     for seeds in (10, 100):
-        sweep = ["run", "-m", "variant=trpo,clip", "delta=0.005,0.01,0.02,0.04,0.08", f"seed=range({seeds})"]
+        sweep = [*RUN, "-m", "variant=trpo,clip", "delta=0.005,0.01,0.02,0.04,0.08", f"seed=range({seeds})"]
         with tempfile.TemporaryDirectory() as name:
             first, again = (time_command([*sweep, "report=false"], Path(name)) for _ in range(2))
-            report = time_command(["report"], Path(name))
+            report = time_command([*TRPO_LAB, "report"], Path(name))
         yield [
             f"{10 * seeds:,}",
             f"{first.seconds:.1f}",
@@ -67,7 +94,13 @@ def driver() -> Iterator[list[str]]:
         yield [f"{runs:,}", f"{timing.seconds:.1f}", f"{each:.1f}", f"{timing.peak_bytes / 1e9:.2f}"]
 
 
-CASES = {"start-up": start_up, "checkpoints": checkpoints, "study": study, "driver": driver}
+CASES = {
+    "start-up": start_up,
+    "interfaces": interfaces,
+    "checkpoints": checkpoints,
+    "study": study,
+    "driver": driver,
+}
 
 if __name__ == "__main__":
     if set(sys.argv[1:]) - CASES.keys():

@@ -1,6 +1,6 @@
 """The presets' scores on fresh seeds, as a Markdown table. Runs are kept in the working directory.
 
-python analysis/benchmarks/scores.py [ENV ...] [--variants VARIANT ...] [--seeds N] [--episodes N]
+python analysis/benchmarks/scores.py [ENV ...] [OPTIONS]
 """
 
 import argparse
@@ -17,11 +17,13 @@ MUJOCO = ["Hopper-v5", "HalfCheetah-v5", "Walker2d-v5", "Swimmer-v5", "Ant-v5"]
 _FEWEST_FOR_AN_INTERVAL = 5
 
 
-def scores(envs: list[str], variants: list[str], seeds: int, episodes: int) -> Iterator[list[str]]:
+def scores(
+    envs: list[str], variants: list[str], seeds: int, first_seed: int, episodes: int
+) -> Iterator[list[str]]:
     sweep = [
         f"env={','.join(envs)}",
         f"variant={','.join(variants)}",
-        f"seed=range({FIRST_FRESH_SEED},{FIRST_FRESH_SEED + seeds})",
+        f"seed=range({first_seed},{first_seed + seeds})",
         f"eval.episodes={episodes}",
     ]
     points = trpo_lab.train([*sweep, "experiment=scores", "report=false"])
@@ -49,6 +51,7 @@ def main() -> None:
     parser.add_argument("envs", nargs="*", metavar="ENV", default=CLASSIC + MUJOCO)
     parser.add_argument("--variants", nargs="+", default=["trpo"])
     parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--first-seed", type=int, default=FIRST_FRESH_SEED)
     parser.add_argument("--episodes", type=int, default=100, help="of each run's evaluation")
     print_table("scores", scores(**vars(parser.parse_args())))
 

@@ -14,7 +14,7 @@ import numpy as np
 import sb3_peer
 from sb3_peer import ZOO, Setup
 from scipy.stats import trim_mean
-from timing import CORES, EQUAL_WORK, FIRST_FRESH_SEED, SHARES, print_table, shares, time_run
+from timing import CORES, EQUAL_WORK, FIRST_FRESH_SEED, SHARES, print_table, shares, spread, time_run
 
 STEPS = 102_400
 CLASSIC = ("CartPole-v1", "Pendulum-v1", "Acrobot-v1", "MountainCar-v0", "MountainCarContinuous-v0")
@@ -117,12 +117,6 @@ def against_rejax(python: str | None, repeats: int) -> Iterator[list[str]]:
     yield ["PPO, 32 seeds", *medians, spread([b / a for a, b in zip(ours, theirs, strict=True)])]
 
 
-def spread(ratios: list[float]) -> str:
-    return f"{statistics.median(ratios):.1f}x" + (
-        f" ({min(ratios):.1f} to {max(ratios):.1f})" if ratios[1:] else ""
-    )
-
-
 def shapes() -> list[Work]:
     pole = Setup("CartPole-v1")
 
@@ -152,6 +146,7 @@ def main() -> None:
             *(Work(env, Setup(env), 4, STEPS // 2, 20_480) for env in ("LunarLander-v3", *MUJOCO)),
         ],
         "shapes": shapes(),
+        "many": [Work("5,000 runs of 8,192 steps", pole, 5000, 8192)],
     }
     cases: dict[str, Callable[[], Iterator[list[str]]]] = {
         **{name: lambda listed=listed: equal_work(listed, options.repeats) for name, listed in works.items()},

@@ -19,6 +19,7 @@ from scipy.stats import trim_mean
 from trpo_lab.tracking.workspace import Workspace
 
 TRPO_LAB = [sys.executable, "-c", "from trpo_lab.cli.main import main; main()"]
+RUN = [*TRPO_LAB, "run"]
 CORES = sorted(os.sched_getaffinity(0))
 EQUAL_WORK = [
     "rollout.envs=16",
@@ -55,26 +56,30 @@ class Timing:
         return float(trim_mean(self.scores, 0.25))
 
 
+def spread(values: Sequence[float], style: str = ".1f", unit: str = "x") -> str:
+    """The median, and the range if there are several."""
+    median = f"{statistics.median(values):{style}}{unit}"
+    return f"{median} ({min(values):{style}} to {max(values):{style}})" if len(values) > 1 else median
+
+
 def shares(timings: Sequence[Timing]) -> list[str]:
-    """The medians that `SHARES` names."""
-    tracker = statistics.median(each.tracker_cpu_seconds / each.cpu_seconds for each in timings)
-    driver = statistics.median(each.driver_cpu_seconds / each.cpu_seconds for each in timings)
-    return [f"{tracker:.1%}", f"{driver:.1%}"]
+    """What `SHARES` names."""
+    tracker = [each.tracker_cpu_seconds / each.cpu_seconds for each in timings]
+    driver = [each.driver_cpu_seconds / each.cpu_seconds for each in timings]
+    return [spread(tracker, ".1%", ""), spread(driver, ".1%", "")]
 
 
-def time_run(overrides: Sequence[str], cores: Sequence[int] = CORES) -> Timing:
+def time_run(overrides: Sequence[str], cores: Sequence[int] = CORES, program: Sequence[str] = RUN) -> Timing:
     with tempfile.TemporaryDirectory() as folder:
-        return time_command(["run", "-m", *overrides], Path(folder), cores)
+        return time_command([*program, *overrides], Path(folder), cores)
 
 
-def time_command(
-    arguments: Sequence[str], folder: Path, cores: Sequence[int] = CORES, code: int = 0
-) -> Timing:
+def time_command(command: Sequence[str], folder: Path, cores: Sequence[int] = CORES, code: int = 0) -> Timing:
     environment = {name: value for name, value in os.environ.items() if name != "MLFLOW_TRACKING_URI"}
     before, started, peak = os.times(), time.perf_counter(), 0
     with tempfile.TemporaryFile("w+") as output:
         process = subprocess.Popen(
-            [*TRPO_LAB, *arguments],
+            command,
             cwd=folder,
             env=environment,
             stdout=output,
