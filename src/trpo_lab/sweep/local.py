@@ -31,6 +31,7 @@ class LocalExecutor:
         new = [next_worker() for _ in jobs[len(idle) :]]
         self._started += new
         for worker, job in zip(idle + new, jobs, strict=False):
+            worker.job = job.id
             worker.send(job)
 
     def poll(self, seconds: float) -> list[Message]:

@@ -19,21 +19,19 @@ def main() -> None:
 
     gc.disable()  # it would find nothing while torch is imported, and slow that by a fifth
     import_module("torch")  # only now, since the driver may die while it is imported
-    path, job = jobs.get()
-    # Code that was read before the sweep was planned could be older than the plan's fingerprint.
+    sys.path[:] = jobs.get()  # sent once the sweep is planned
+    # Code read before then could be older than the plan's fingerprint.
     from trpo_lab.sweep.work import work
 
     gc.freeze()
     gc.enable()
 
     while True:
-        sys.path[:] = path
-        for message in work(job):
+        for message in work(jobs.get()):
             try:
                 messages.send(message)
             except OSError:
                 os._exit(0)
-        path, job = jobs.get()
 
 
 def _receive(connection: Connection, jobs: SimpleQueue[Any]) -> None:

@@ -8,12 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing import Pipe
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from trpo_lab.sweep.machine import usable_cores
-
-if TYPE_CHECKING:
-    from trpo_lab.sweep.messages import Job
 
 WORKER_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
@@ -29,7 +25,7 @@ WORKER_ENVIRONMENT = {
 }
 _DRIVER_ONLY = ("HYDRA_", "MLFLOW_")
 _FIRST_PATH = os.pathsep.join(sys.path)
-"""Every worker starts alike. What planning adds to the path comes with each job."""
+"""Every worker starts alike. What planning adds to the path is sent afterwards."""
 
 
 class WorkerProcess:
@@ -51,10 +47,9 @@ class WorkerProcess:
         their_messages.close()
         self.job: int | None = None
 
-    def send(self, job: "Job") -> None:
-        self.job = job.id
-        with suppress(OSError):  # it has died, which its messages' end will show
-            self._jobs.send((sys.path, job))
+    def send(self, message: object) -> None:
+        with suppress(OSError):  # it has died, which the end of its messages will show
+            self._jobs.send(message)
 
     def stop(self) -> None:
         self.process.kill()
@@ -84,10 +79,11 @@ def stop_early_worker() -> None:
 
 def next_worker() -> WorkerProcess:
     """The early one, unless it died, or a user's module or a launcher has changed what a worker inherits."""
-    if _early and _early[0].process.poll() is None and _early[0].surroundings == _surroundings():
-        return _early.pop()
+    is_fit = _early and _early[0].process.poll() is None and _early[0].surroundings == _surroundings()
+    worker = _early.pop() if is_fit else WorkerProcess()
     stop_early_worker()
-    return WorkerProcess()
+    worker.send(sys.path)
+    return worker
 
 
 def _surroundings() -> tuple[Path, dict[str, str]]:
