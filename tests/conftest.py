@@ -35,3 +35,11 @@ def here(tmp_path, monkeypatch, empty_database):
     monkeypatch.chdir(folder)
     monkeypatch.setattr(sys, "path", list(sys.path))
     return folder
+
+
+@pytest.fixture
+def checkout(pytestconfig, tmp_path):
+    """A copy of the product that a test may edit."""
+    for name in ("src", "conf"):
+        shutil.copytree(pytestconfig.rootpath / name, tmp_path / "checkout" / name)
+    return tmp_path / "checkout"

@@ -46,16 +46,13 @@ def interfaces() -> Iterator[list[str]]:
     }
     yield ["Sweep", "The command, s", *(f"{name}, times as long" for name in others)]
     for sweep in ("seed=0", "variant=trpo,clip,penalty"):
-        rounds = [
-            [time_run([sweep], program=program).seconds for program in (RUN, *others.values())]
-            for _ in range(REPEATS)
-        ]
-        ratios = zip(*([each / own for each in rest] for own, *rest in rounds), strict=True)
-        yield [
-            f"`{sweep}`",
-            spread([own for own, *_ in rounds], unit=""),
-            *(spread(each, ".2f") for each in ratios),
-        ]
+        seconds: list[float] = []
+        ratios: dict[str, list[float]] = {name: [] for name in others}
+        for _ in range(REPEATS):
+            seconds.append(time_run([sweep]).seconds)
+            for name, program in others.items():
+                ratios[name].append(time_run([sweep], program=program).seconds / seconds[-1])
+        yield [f"`{sweep}`", spread(seconds, unit=""), *(spread(each, ".2f") for each in ratios.values())]
 
 
 def checkpoints() -> Iterator[list[str]]:

@@ -1,9 +1,8 @@
 import os
-import shutil
 
 import psutil
 import pytest
-from commands import ROOT, TINY, command, finish, folder_bits, has_ended, start, wait_for, workers_of
+from commands import TINY, command, finish, folder_bits, has_ended, start, wait_for, workers_of
 
 from trpo_lab.sweep.machine import usable_cores
 from trpo_lab.sweep.worker_process import early_worker, next_worker
@@ -25,10 +24,7 @@ def is_idle(worker):
     return has_torch and worker.cpu_percent(interval=1.0) == 0
 
 
-def test_it_trains_the_code_that_was_planned_though_it_started_before_an_edit(here, tmp_path):
-    checkout = tmp_path / "checkout"
-    for name in ("src", "conf"):
-        shutil.copytree(ROOT / name, checkout / name)
+def test_it_trains_the_code_that_was_planned_though_it_started_before_an_edit(here, checkout):
     (here / "held.py").write_text(HOLDS_UP_PLANNING)
     process = start(here, "run", *TINY, "env=held:Held-v0", "seed=0", source=checkout / "src")
     try:

@@ -38,13 +38,10 @@ def test_a_diverged_run_is_a_result_and_is_not_trained_again(here):
     assert "diverged" in command(here, "evaluate", run.info.run_id, code=2)
 
 
-def test_edits_during_and_between_sweeps(here, tmp_path):
-    copy = tmp_path / "checkout"
-    for name in ("src", "conf"):
-        shutil.copytree(ROOT / name, copy / name)
+def test_edits_during_and_between_sweeps(here, checkout):
     sweep, source = (
         ["run", "-m", *TINY, "steps=5000", "variant=trpo,clip", "seed=0", "workers=1"],
-        copy / "src",
+        checkout / "src",
     )
     clip = source / "trpo_lab/core/updates/clip.py"
     original = clip.read_text()
@@ -52,12 +49,12 @@ def test_edits_during_and_between_sweeps(here, tmp_path):
     process = start(here, *sweep, source=source)
     wait_for(lambda: list(here.glob("multirun/runs/*/iterations.jsonl")))
     clip.write_text("raise SystemError\n")
-    (copy / "conf/variant/clip.yaml").write_text("[")
+    (checkout / "conf/variant/clip.yaml").write_text("[")
     finish(process)
     assert len(folder_bits(here)) == 2
 
     clip.write_text(original)
-    shutil.copy(ROOT / "conf/variant/clip.yaml", copy / "conf/variant")
+    shutil.copy(ROOT / "conf/variant/clip.yaml", checkout / "conf/variant")
     with (source / "trpo_lab/analysis/report.py").open("a") as file:
         file.write("EDITED = True\n")
     assert "2 reused" in command(here, *sweep, source=source)
