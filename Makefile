@@ -1,7 +1,8 @@
-PYTHON ?= python3
-PYTHONS ?= python3.11 python3.12 python3.13
+PYTHON ?= $(shell scripts/find-python)
+PYTHONS ?= 3.14 3.15
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+IS_RECENT := 'import sys; sys.exit(sys.version_info < (3, 14))'
 ARGS ?= -m variant=trpo,clip,penalty
 
 export MLFLOW_DISABLE_TELEMETRY := true
@@ -41,16 +42,25 @@ pin:
 
 # The target is pip because a `venv` that fails half way leaves a python behind.
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' || \
-	  { echo "trpo-lab needs Python 3.11 to 3.13. Name one: make $(MAKECMDGOALS) PYTHON=python3.13" >&2; exit 1; }
-	$(PYTHON) -m venv .venv
+	@test -n '$(PYTHON)' && '$(PYTHON)' -c $(IS_RECENT) || \
+	  { echo "trpo-lab needs Python 3.14 or later. Name one: make $(MAKECMDGOALS) PYTHON=PATH" >&2; exit 1; }
+	'$(PYTHON)' -m venv .venv
+
+define begin-install
+@$(BIN)/python -c $(IS_RECENT) || \
+  { echo ".venv does not have Python 3.14 or later. Delete it, and repeat: rm -r .venv" >&2; exit 1; }
+@echo "Installing into .venv. The first time takes a few minutes."
+endef
 
 .venv/runtime: pyproject.toml constraints.txt | $(BIN)/pip
-	@echo "Installing into .venv. The first time takes a few minutes."
-	$(PIP) torch==2.13.0 --editable .
+	$(begin-install)
+	$(PIP) --editable .
 	@touch $@
 
+# box2d-py runs swig without declaring it, so pip's isolated build would not find it.
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/pip
-	@echo "Installing into .venv. The first time takes a few minutes."
-	$(PIP) torch==2.13.0 --editable '.[dev]'
+	$(begin-install)
+	$(PIP) swig setuptools
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(PIP) --no-build-isolation box2d-py
+	$(PIP) --editable '.[dev]'
 	@touch $@ .venv/runtime

@@ -22,7 +22,7 @@ DESIGNS = {"shared": (True, 0.7), "shared, no tie": (True, 0.0), "separate": (Fa
 # Wide enough that only the bound under test stands between the data and a wrong verdict.
 MARGIN = 5.0
 
-Shape = Callable[[np.ndarray], np.ndarray]
+type Shape = Callable[[np.ndarray], np.ndarray]
 """Turns standard normal luck into returns whose standard deviation is 1."""
 
 

@@ -24,7 +24,7 @@ class Setup:
         default_factory=lambda: {"n_steps": 128, "batch_size": 512, "n_critic_updates": 5, "cg_max_steps": 10}
     )
 
-    def changed(self, **keywords: Any) -> "Setup":
+    def changed(self, **keywords: Any) -> Setup:
         return replace(self, keywords=self.keywords | keywords)
 
 

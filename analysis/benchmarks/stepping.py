@@ -21,7 +21,7 @@ from trpo_lab.envs.factory import make_env
 from trpo_lab.envs.interface import BatchedEnv
 from trpo_lab.envs.programs.registry import PROGRAMS
 
-Job = Callable[[], int]
+type Job = Callable[[], int]
 """Takes every action once, and returns how many environment steps that made."""
 
 

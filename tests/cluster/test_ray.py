@@ -21,7 +21,10 @@ from commands import (
     wait_for,
 )
 
-pytestmark = pytest.mark.cluster
+pytestmark = [
+    pytest.mark.cluster,
+    pytest.mark.skipif(sys.version_info >= (3, 15), reason="Ray has no build for this Python"),
+]
 JOIN = {"RAY_ADDRESS": "127.0.0.1:6379", "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
 
 

@@ -36,7 +36,7 @@ def postgres():
             [programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-k", folder], **options
         )
         wait_for(lambda: subprocess.run([programs / "pg_isready", "-h", "127.0.0.1"]).returncode == 0)
-        yield "postgresql+psycopg2://postgres@127.0.0.1/postgres"
+        yield "postgresql+psycopg://postgres@127.0.0.1/postgres"
         kill_family(server)
 
 

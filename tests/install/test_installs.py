@@ -6,21 +6,20 @@ import re
 import shutil
 import subprocess
 import sys
-from itertools import cycle
 
 import pytest
 from commands import ROOT, assert_store_holds, client, folder_bits
 
 pytestmark = pytest.mark.install
 
-PYTHONS = os.environ.get("PYTHONS", "").split() or [sys.executable]
+VERSIONS = os.environ.get("PYTHONS", "3.14 3.15").split()
 
 
 def call(folder, *arguments):
     env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     done = subprocess.run(arguments, cwd=folder, env=env, capture_output=True, text=True, timeout=3600)
     assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+    return done.stdout + done.stderr
 
 
 @pytest.fixture(scope="module")
@@ -39,18 +38,28 @@ def environment(tmp_path):
     shutil.rmtree(tmp_path / "env", ignore_errors=True)
 
 
-@pytest.mark.parametrize(("source", "python"), list(zip(("wheel", "sdist", "git"), cycle(PYTHONS))))
-def test_the_main_job_runs(source, python, sources, environment, tmp_path):
-    call(ROOT, python, "-m", "venv", environment)
-    folder = tmp_path / "work"
-    folder.mkdir()
+@pytest.mark.parametrize("version", VERSIONS)
+def test_the_main_job_runs_from_each_source(version, sources, environment, tmp_path):
+    call(ROOT, call(ROOT, ROOT / "scripts/find-python", version).strip(), "-m", "venv", environment)
+    for kind, source in sources.items():
+        (tmp_path / kind).mkdir()
+        install_and_run(source, environment, tmp_path / kind)
+
+
+def install_and_run(source, environment, folder):
     python = environment / "bin/python"
-    call(folder, python, "-m", "pip", "install", "--no-compile", sources[source])
+    call(folder, python, "-m", "pip", "uninstall", "--yes", "trpo-lab")
+    call(folder, python, "-m", "pip", "install", source)
     call(folder, python, "-m", "pip", "check")
     found = call(folder, python, "-c", "import trpo_lab; print(trpo_lab.__file__)")
     assert found.startswith(str(environment))
 
-    output = call(folder, environment / "bin/trpo-lab", "run", "-m", "variant=trpo,clip,penalty")
+    program = environment / "bin/trpo-lab"
+    output = call(folder, program, "run", "-m", "variant=trpo,clip,penalty")
+    helps = [
+        call(folder, program, *words) for words in (["--help"], ["run", "--help"], ["run", "--hydra-help"])
+    ]
+    assert not re.search(r"\w+Warning", "".join([output, *helps]))
     report = folder / re.search(r"Report: (.*)", output)[1]
     arms = json.loads(report.with_suffix(".json").read_text())["arms"]
     assert [(arm["runs"], arm["missing"]) for arm in arms] == [(10, 0)] * 3

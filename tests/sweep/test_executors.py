@@ -1,3 +1,6 @@
+import sys
+from types import SimpleNamespace
+
 import pytest
 import torch
 from commands import TINY, command, folder_bits
@@ -7,6 +10,7 @@ from trpo_lab.errors import UserError
 from trpo_lab.sweep import executors
 
 has_gpu = torch.cuda.is_available()
+needs_ray = pytest.mark.skipif(sys.version_info >= (3, 15), reason="Ray has no build for this Python")
 
 
 @pytest.mark.parametrize("name", ["ray", "slurm"])
@@ -16,6 +20,7 @@ def test_a_missing_extra_gives_its_install_command(here, monkeypatch, name):
         run([f"executor={name}"])
 
 
+@needs_ray
 @pytest.mark.parametrize("address", ["", "local"])
 def test_ray_is_never_started(here, monkeypatch, address):
     monkeypatch.setenv("RAY_ADDRESS", address)
@@ -23,11 +28,19 @@ def test_ray_is_never_started(here, monkeypatch, address):
         run(["executor=ray", "dry_run=true"])
 
 
+@needs_ray
 @pytest.mark.parametrize("address", ["ray://127.0.0.1:10001", "http://127.0.0.1:8265"])
 def test_ray_addresses_that_cannot_stream_are_refused(here, monkeypatch, address):
     monkeypatch.setenv("RAY_ADDRESS", address)
     with pytest.raises(UserError, match="Ray Client or the Jobs API"):
         run(["executor=ray", "dry_run=true"])
+
+
+def test_ray_names_the_python_that_it_needs(here, monkeypatch):
+    monkeypatch.setattr(executors, "find_spec", lambda module: None)
+    monkeypatch.setattr(executors, "sys", SimpleNamespace(version_info=(3, 15, 0)))
+    with pytest.raises(UserError, match=r"needs Python 3\.14"):
+        run(["executor=ray"])
 
 
 def test_a_gpu_needs_a_tensor_environment(here):

@@ -10,9 +10,9 @@ from trpo_lab.analysis.intervals import MIN_SEEDS, Interval, Sample, critical_va
 RESAMPLES = 2000
 VALUES_AT_ONCE = 1_000_000
 
-Strata = Sequence[np.ndarray]
+type Strata = Sequence[np.ndarray]
 """One array `[..., run]` for each environment."""
-Statistic = Callable[[Strata], np.ndarray]
+type Statistic = Callable[[Strata], np.ndarray]
 
 
 def iqm(strata: Strata) -> np.ndarray:

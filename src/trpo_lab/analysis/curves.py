@@ -17,7 +17,7 @@ class Curve:
     values: np.ndarray
 
     @classmethod
-    def of(cls, steps: Sequence[float] | np.ndarray, values: Sequence[float] | np.ndarray) -> "Curve":
+    def of(cls, steps: Sequence[float] | np.ndarray, values: Sequence[float] | np.ndarray) -> Curve:
         at, heights = np.asarray(steps, dtype=float), np.asarray(values, dtype=float)
         order = np.argsort(at, kind="stable")
         order = order[np.isfinite(heights[order])]

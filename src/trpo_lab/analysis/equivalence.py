@@ -13,7 +13,7 @@ UNSEEN_RISK = 0.05
 FEWEST_RUNS = 5
 """Fewer runs often all land on one hump of returns that have two, which hides a gap or fakes one."""
 
-Pairs = Mapping[tuple[float, float], Contrast]
+type Pairs = Mapping[tuple[float, float], Contrast]
 
 
 def judge_flatness(

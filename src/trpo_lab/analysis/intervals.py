@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-Sample = Mapping[str, Mapping[Hashable, float]]
+type Sample = Mapping[str, Mapping[Hashable, float]]
 """One number a run: environment -> seed -> value."""
 
 ALPHA = 0.03

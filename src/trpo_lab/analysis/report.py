@@ -54,7 +54,7 @@ class ReportSummary:
 
 
 def report_sweep(
-    reader: "Reader", record: SweepRecord, out: Path, options: Options | None = None
+    reader: Reader, record: SweepRecord, out: Path, options: Options | None = None
 ) -> ReportSummary:
     """Write the sweep's report into `out`. It is stored in MLflow too, unless options alter its numbers."""
     options = options or Options()

@@ -12,8 +12,8 @@ from trpo_lab.analysis.curves import Curve
 from trpo_lab.analysis.intervals import Sample
 from trpo_lab.spec.limits import SMALLEST_SPAN, check_scale
 
-Score = Literal["final", "mean"]
-RunStatus = Literal["finished", "diverged", "missing"]
+type Score = Literal["final", "mean"]
+type RunStatus = Literal["finished", "diverged", "missing"]
 DEFAULT_MARGIN = 0.1
 NO_CURVE = Curve.of([], [])
 
@@ -70,7 +70,7 @@ class Scale:
         return self.reference - self.floor
 
     @classmethod
-    def of(cls, runs: Iterable[Run]) -> "Scale":
+    def of(cls, runs: Iterable[Run]) -> Scale:
         """The preset's; else from the lowest return seen (or 0, if that is lower) to the highest score."""
         runs = list(runs)
         for run in runs:

@@ -15,11 +15,11 @@ from trpo_lab.tracking.records import PlannedRun, SweepRecord, TrackedRun
 if TYPE_CHECKING:
     from trpo_lab.tracking.reader import Reader
 
-History = Callable[[Run, str], Curve]
+type History = Callable[[Run, str], Curve]
 """One metric of one run, through its training."""
 
 
-def open_experiment(name: str | None, uri: str | None = None) -> tuple["Reader", str]:
+def open_experiment(name: str | None, uri: str | None = None) -> tuple[Reader, str]:
     """Without a name: the experiment that was used last."""
     from trpo_lab.tracking.reader import Reader  # MLflow takes seconds to import; files do not need it.
 
@@ -29,12 +29,12 @@ def open_experiment(name: str | None, uri: str | None = None) -> tuple["Reader",
     return reader, name
 
 
-def history_from(reader: "Reader") -> History:
+def history_from(reader: Reader) -> History:
     read = cache(lambda run_id, metric: Curve.of(*reader.history(run_id, metric)))
     return lambda run, metric: read(run.run_id, metric)
 
 
-def sweep_results(reader: "Reader", record: SweepRecord, normalize: bool = True) -> Results:
+def sweep_results(reader: Reader, record: SweepRecord, normalize: bool = True) -> Results:
     """Every run that the sweep asked for, but for a study's tuning, whether or not it has a result."""
     tracked = {run.identity: run for run in reader.runs(record.experiment)}
     planned = [run for run in record.runs if run.labels.get("phase") != "tuning"]
@@ -52,7 +52,7 @@ def sweep_results(reader: "Reader", record: SweepRecord, normalize: bool = True)
     return _with_curves(reader, runs, normalize)
 
 
-def experiment_results(reader: "Reader", experiment: str) -> Results:
+def experiment_results(reader: Reader, experiment: str) -> Results:
     """Every run of the experiment, whichever sweep made it."""
     tracked = sorted(reader.runs(experiment), key=lambda run: (run.seed, canonical(run.settings)))
     runs = [_run(run, run) for run in tracked]
@@ -94,7 +94,7 @@ def _run(plan: PlannedRun | TrackedRun, tracked: TrackedRun | None) -> Run:
     return run
 
 
-def _with_curves(reader: "Reader", runs: list[Run], normalize: bool) -> Results:
+def _with_curves(reader: Reader, runs: list[Run], normalize: bool) -> Results:
     split_mixed_arms(runs)
     runs = list({(run.arm, run.identity): run for run in runs}.values())
     history = history_from(reader)

@@ -8,7 +8,7 @@ from trpo_lab.analysis.intervals import MIN_SEEDS, Contrast, Interval, Sample
 from trpo_lab.analysis.results import Results, count_statuses
 from trpo_lab.analysis.wording import counted, in_sentence, listed, number
 
-Outcome = Literal["supported", "refuted", "inconclusive", "untestable"]
+type Outcome = Literal["supported", "refuted", "inconclusive", "untestable"]
 TOO_FEW_SEEDS = f"an interval needs at least {MIN_SEEDS} seeds of each arm on each environment"
 SMALL_LEAD = "though by less than the margin"
 
@@ -24,7 +24,7 @@ class Verdict(Interval):
     seeds: dict[str, dict[str, int]] = field(default_factory=dict)
     """arm -> environment -> the runs that were measured."""
     seeds_needed: int | None = None
-    environments: dict[str, "Verdict"] = field(default_factory=dict)
+    environments: dict[str, Verdict] = field(default_factory=dict)
     pooled: bool = False
     """Whether the estimate is an average over several environments."""
     details: dict[str, float | None] = field(default_factory=dict)
@@ -33,7 +33,7 @@ class Verdict(Interval):
     def __repr__(self) -> str:
         return " ".join([f"{self.name}: {self.verdict}.", self.sentence, *self.notes])
 
-    def noting(self, *notes: str) -> "Verdict":
+    def noting(self, *notes: str) -> Verdict:
         return replace(self, notes=(*self.notes, *notes))
 
 

@@ -22,17 +22,17 @@ def number(value: float | None) -> str:
     return f"{value:.3f}" if size < 10 else f"{value:.2f}"
 
 
-def bounds(interval: "Interval") -> str:
+def bounds(interval: Interval) -> str:
     return ABSENT if interval.low is None else f"{number(interval.low)} to {number(interval.high)}"
 
 
-def in_cell(interval: "Interval") -> str:
+def in_cell(interval: Interval) -> str:
     if interval.low is None:
         return number(interval.estimate)
     return f"{number(interval.estimate)} [{number(interval.low)}, {number(interval.high)}]"
 
 
-def in_sentence(interval: "Interval") -> str:
+def in_sentence(interval: Interval) -> str:
     if interval.low is None:
         return number(interval.estimate)
     return f"{number(interval.estimate)} (95% interval {bounds(interval)})"

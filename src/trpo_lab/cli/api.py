@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def train(overrides: Sequence[str] | str = ()) -> "pd.DataFrame | None":
+def train(overrides: Sequence[str] | str = ()) -> pd.DataFrame | None:
     """Do what `trpo-lab run` does with these arguments, and return the sweep's curves as `load` does.
 
     A dry run returns None. Bad input raises `trpo_lab.errors.UserError`.

@@ -1,5 +1,6 @@
 """`trpo-lab run`: Hydra's own command line, with its errors put plainly."""
 
+import argparse
 import os
 import re
 import shlex
@@ -30,7 +31,7 @@ def run(arguments: Sequence[str]) -> list[SweepRecord]:
     command = Command(shlex.join(["trpo-lab", "run", *arguments]))
     COMMAND.set(command)
     try:
-        with _as_hydras_command_line(list(_for_hydra(arguments))):
+        with _as_hydras_command_line(list(_for_hydra(arguments))), _help_as_text():
             hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")(_task)()
     except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
         raise _plainly(error) from None
@@ -70,6 +71,21 @@ def _as_hydras_command_line(arguments: list[str]) -> Iterator[None]:
             del os.environ["HYDRA_FULL_ERROR"]
         else:
             os.environ["HYDRA_FULL_ERROR"] = full_error
+
+
+@contextmanager
+def _help_as_text() -> Iterator[None]:
+    """Hydra 1.3's help for --shell-completion is no string, which Python 3.14 alone refuses.
+
+    This converts it as 3.15 does.
+    """
+    formatter = argparse.HelpFormatter
+    original = formatter._get_help_string
+    formatter._get_help_string = lambda self, action: str(original(self, action))  # type: ignore[method-assign]
+    try:
+        yield
+    finally:
+        formatter._get_help_string = original  # type: ignore[method-assign]
 
 
 def _plainly(error: Exception) -> UserError:

@@ -32,7 +32,7 @@ class Categorical:
     def entropy(self) -> Tensor:
         return -(self.p * self.log_p).sum(1)
 
-    def kl_from(self, old: "Categorical") -> Tensor:
+    def kl_from(self, old: Categorical) -> Tensor:
         """KL(old ‖ self)"""
         return (old.p * (old.log_p - self.log_p)).sum(1)
 
@@ -42,7 +42,7 @@ class Categorical:
     def entropy_gradient(self) -> Tensor:
         return -self.fisher_product(self.log_p)
 
-    def kl_gradient(self, old: "Categorical") -> Tensor:
+    def kl_gradient(self, old: Categorical) -> Tensor:
         return self.p - old.p
 
     def fisher_product(self, tangent: Tensor) -> Tensor:
@@ -78,7 +78,7 @@ class Gaussian:
     def entropy(self) -> Tensor:
         return (self.log_std + 0.5 * math.log(2 * math.pi * math.e)).sum(1)
 
-    def kl_from(self, old: "Gaussian") -> Tensor:
+    def kl_from(self, old: Gaussian) -> Tensor:
         """KL(old ‖ self)"""
         z, log_ratio = self._standardised(old.mean), old.log_std - self.log_std
         return (0.5 * (z * z + torch.expm1(2 * log_ratio)) - log_ratio).sum(1)
@@ -90,7 +90,7 @@ class Gaussian:
     def entropy_gradient(self) -> Tensor:
         return torch.cat([torch.zeros_like(self.mean), torch.ones_like(self.mean)], 1)
 
-    def kl_gradient(self, old: "Gaussian") -> Tensor:
+    def kl_gradient(self, old: Gaussian) -> Tensor:
         z, log_ratio = self._standardised(old.mean), old.log_std - self.log_std
         return -torch.cat([z * self._inverse_std, z * z + torch.expm1(2 * log_ratio)], 1)
 

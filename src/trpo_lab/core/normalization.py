@@ -42,7 +42,7 @@ class Scaler(NamedTuple):
     limit: Tensor
 
     @classmethod
-    def frozen(cls, running: dict[str, Tensor], runs: int, features: int) -> "Scaler":
+    def frozen(cls, running: dict[str, Tensor], runs: int, features: int) -> Scaler:
         """Leaves observations as they are if `running` is empty."""
         if not running:
             zeros = torch.zeros(runs, 1, features)
@@ -54,5 +54,5 @@ class Scaler(NamedTuple):
         """[run, sample, feature] -> the same, contiguous."""
         return (observation.contiguous() - self.mean).mul_(self.scale).clamp_(-self.limit, self.limit)
 
-    def rows(self, rows: slice | Tensor) -> "Scaler":
+    def rows(self, rows: slice | Tensor) -> Scaler:
         return Scaler(*(tensor[rows] for tensor in self))

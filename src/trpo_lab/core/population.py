@@ -21,7 +21,7 @@ from trpo_lab.core.streams import Purpose, Streams
 from trpo_lab.core.surrogate import Batch, Surrogate
 from trpo_lab.spec.run import RunSpec
 
-Metrics = dict[str, Tensor]
+type Metrics = dict[str, Tensor]
 """Each is [run]. NaN means that the run has no point."""
 
 

@@ -64,7 +64,7 @@ class Proposal:
     bad_curvature: Tensor | None = None
 
 
-Update = Callable[..., Proposal]
+type Update = Callable[..., Proposal]
 
 
 def maximise(problem: Problem, update: Update, settings: dict[str, Any]) -> tuple[Tensor, dict[str, Tensor]]:

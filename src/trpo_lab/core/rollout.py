@@ -10,8 +10,8 @@ from trpo_lab.core.normalization import Scaler
 from trpo_lab.core.remaining import Remaining
 from trpo_lab.envs.interface import BatchedEnv
 
-Env = BatchedEnv | Remaining
-Actor = Callable[[Tensor, Tensor | None], Tensor]
+type Env = BatchedEnv | Remaining
+type Actor = Callable[[Tensor, Tensor | None], Tensor]
 
 
 class Experience(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-State = dict[str, Any]
+type State = dict[str, Any]
 
 
 def select(state: State, rows: slice | Tensor) -> State:

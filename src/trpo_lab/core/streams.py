@@ -37,7 +37,7 @@ class Streams:
         drawn = [[rng.permutation(samples) for _ in range(count)] for rng in self.generators(purpose)]
         return torch.as_tensor(np.array(drawn)).transpose(0, 1)
 
-    def __getitem__(self, rows: slice | Tensor) -> "Streams":
+    def __getitem__(self, rows: slice | Tensor) -> Streams:
         seeds = self.seeds[rows] if isinstance(rows, slice) else [self.seeds[row] for row in rows.tolist()]
         return Streams(seeds, self.iteration)
 

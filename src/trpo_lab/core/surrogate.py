@@ -22,10 +22,10 @@ class Batch(NamedTuple):
     weight: Tensor
     """[run, sample]: sums to 1 in each run, and is 0 on padding."""
 
-    def rows(self, rows: slice | Tensor) -> "Batch":
+    def rows(self, rows: slice | Tensor) -> Batch:
         return Batch(*(tensor[rows] for tensor in self))
 
-    def samples(self, kept: Tensor) -> "Batch":
+    def samples(self, kept: Tensor) -> Batch:
         axes = (1, 2, 1, 1)
         return Batch(*(tensor.index_select(axis, kept) for tensor, axis in zip(self, axes, strict=True)))
 
@@ -40,7 +40,7 @@ class Surrogate:
         self._last_forward: Tensor | None = None
         self.start = Point(self, theta)
 
-    def at(self, theta: Tensor) -> "Point":
+    def at(self, theta: Tensor) -> Point:
         return Point(self, theta)
 
     def forward(self, theta: Tensor) -> Pass:

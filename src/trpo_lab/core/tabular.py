@@ -20,7 +20,7 @@ class Table(NamedTuple):
     """[state]"""
 
     @classmethod
-    def of(cls, model: "TabularModel") -> "Table":
+    def of(cls, model: TabularModel) -> Table:
         alive = ~torch.as_tensor(model.terminal)
         transition = torch.as_tensor(model.transition) * alive[:, None, None]
         return cls(transition, torch.as_tensor(model.reward) * alive[:, None], torch.as_tensor(model.start))

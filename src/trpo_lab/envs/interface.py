@@ -1,7 +1,5 @@
 """The one interface through which the core sees every environment."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 

@@ -14,6 +14,7 @@ from trpo_lab.envs.programs.point import Point
 from trpo_lab.errors import UserError, nearest
 
 EXTRAS = {"gymnasium.envs.mujoco": "mujoco", "gymnasium.envs.box2d": "box2d"}
+_BEFORE_EXTRA = {"box2d": "pip install swig setuptools && pip install --no-build-isolation box2d-py && "}
 
 if "Point-v0" not in gymnasium.registry:
     gymnasium.register("Point-v0", "trpo_lab.envs.point_env:PointEnv", max_episode_steps=Point.max_steps)
@@ -55,7 +56,8 @@ def load_creator(spec: EnvSpec) -> Callable[..., Any]:
     except Exception as error:
         extra = EXTRAS.get(str(spec.entry_point).partition(":")[0].rpartition(".")[0])
         if extra and isinstance(error, ImportError | gymnasium.error.DependencyNotInstalled):
-            raise UserError(f'{spec.id} needs the {extra} extra: pip install ".[{extra}]"') from error
+            install = f'{_BEFORE_EXTRA.get(extra, "")}pip install ".[{extra}]"'
+            raise UserError(f"{spec.id} needs the {extra} extra: {install}") from error
         raise UserError(f"{spec.id} cannot be loaded. {one_line(error)}") from error
 
 

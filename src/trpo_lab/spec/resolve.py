@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
@@ -19,8 +19,6 @@ DECLARATIONS = ("target", "reads", "ignores")
 
 _ROLES = {"variant": "update", "solver": "update", "constraint": "region"}
 _USER_TYPES = {float: schema.Number, int: schema.Whole, bool: bool, str: str}
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -120,7 +118,7 @@ def unknown_key(key: str, also: Iterable[str] = ()) -> UserError:
     return UserError(f"There is no setting '{key}'. {nearest(key, known)}")
 
 
-def validated(model: type[Model], values: dict[str, Any]) -> Model:
+def validated[Model: BaseModel](model: type[Model], values: dict[str, Any]) -> Model:
     try:
         return model.model_validate(values)
     except ValidationError as error:

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-Settings = dict[str, Any]
+type Settings = dict[str, Any]
 
 EPISODES_AT_ONCE = 100
 """An evaluation holds this many copies of the environment for each run."""
@@ -51,7 +51,7 @@ class RunSpec:
         )
 
     @classmethod
-    def from_json(cls, description: dict[str, Any]) -> "RunSpec":
+    def from_json(cls, description: dict[str, Any]) -> RunSpec:
         """From a run folder's description."""
         plan, described = description["plan"], description["parts"]
         parts = {role: Part(part["target"], tuple(part["reads"])) for role, part in described.items()}

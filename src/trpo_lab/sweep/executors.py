@@ -1,6 +1,7 @@
 """Checks and starts the executor that the config names."""
 
 import os
+import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
 
@@ -20,6 +21,11 @@ _ENGINES = {"ray": "ray", "slurm": "submitit"}
 def check_executor(execution: Execution) -> None:
     name = execution.executor
     if name in _ENGINES and find_spec(_ENGINES[name]) is None:
+        if name == "ray" and sys.version_info >= (3, 15):
+            raise UserError(
+                "executor=ray needs Python 3.14, since Ray has no build for a later one. "
+                'In an environment made with python3.14: pip install ".[ray]"'
+            )
         raise UserError(f'executor={name} needs {_ENGINES[name]}: pip install ".[{name}]"')
     if name == "ray" and os.environ.get("RAY_ADDRESS", "") in ("", "local"):
         raise UserError(

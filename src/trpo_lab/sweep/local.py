@@ -40,7 +40,7 @@ class LocalExecutor:
         for worker in [worker for worker in self._started if worker.messages in ready]:
             try:
                 messages.append(worker.messages.recv())
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 self._started.remove(worker)
                 worker.stop()
                 if worker.job is not None:

@@ -55,7 +55,7 @@ class Ended:
     """The job lost its machine, through no fault of its own."""
 
 
-Message = Progressed | Ended
+type Message = Progressed | Ended
 
 
 class Executor(Protocol):

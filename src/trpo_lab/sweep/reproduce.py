@@ -48,16 +48,20 @@ def reproduce(name: str, config_dir: Path | None = None) -> Comparison:
     provenance = description["provenance"]
     causes = [
         *changes("code", description["code"], again.code),
-        *changes("version", {"python": provenance["python"]}, {"python": platform.python_version()}),
-        *changes("version", provenance["packages"], packages()),
         *changes("hardware", result["hardware"], again.hardware),
     ]
     if description["code"] != again.code:
+        libraries = {name.lower() for name in provenance["packages"]}
+        pins = [f"{name}=={pin}" for name, pin in description["code"].items() if name.lower() in libraries]
+        causes.append(f"It needs Python {provenance['python']} with {' '.join(pins)}.")
         causes += [
             f"It was trained at commit {each['commit']} of {each['repository']}"
             + (", with the uncommitted changes that its run.json holds." if each["uncommitted"] else ".")
             for each in provenance["git"]
         ]
+    else:
+        causes += changes("version", {"python": provenance["python"]}, {"python": platform.python_version()})
+        causes += changes("version", provenance["packages"], packages())
     nothing = "Code, versions and hardware match: the record was altered, or the environment does not repeat."
     return Comparison(False, "\n".join([difference, *(causes or [nothing])]))
 

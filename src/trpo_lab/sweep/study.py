@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 FIRST_TUNING_SEED = 1_000_000
 
 
-def run_study(session: "Session", study: dict[str, Any], asked: Mapping[str, list[Any]]) -> None:
+def run_study(session: Session, study: dict[str, Any], asked: Mapping[str, list[Any]]) -> None:
     declared = overridden_study(study, asked)
     fresh_seeds, tuning_seeds = _seeds(declared)
     _refuse_too_many_runs(declared, len(fresh_seeds), len(tuning_seeds))
@@ -69,7 +69,7 @@ def run_study(session: "Session", study: dict[str, Any], asked: Mapping[str, lis
 class Cell:
     """One arm on one environment."""
 
-    session: "Session"
+    session: Session
     study: Study
     name: str
     env: str
@@ -78,7 +78,7 @@ class Cell:
     unread: list[str]
 
     @classmethod
-    def of(cls, session: "Session", study: Study, name: str, env: str) -> "Cell":
+    def of(cls, session: Session, study: Study, name: str, env: str) -> Cell:
         cell, arm = cls(session, study, name, env, {}, []), study.arms[name]
         cell.defaults = cell.plan({}, [0], {})[0].settings
         for key, listed in ((arm.tune, arm.grid), (arm.vary, arm.values)):

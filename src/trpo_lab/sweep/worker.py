@@ -18,8 +18,11 @@ def main() -> None:
     messages = Connection(int(sys.argv[2]), readable=False)
 
     gc.disable()  # it would find nothing while torch is imported, and slow that by a fifth
-    import_module("torch")  # only now, since the driver may die while it is imported
-    sys.path[:] = jobs.get()  # sent once the sweep is planned
+    try:
+        import_module("torch")  # only now, since the driver may die while it is imported
+    finally:
+        # Sent once the sweep is planned. Until then, a failure here would only clutter a refusal.
+        sys.path[:] = jobs.get()
     # Code read before then could be older than the plan's fingerprint.
     from trpo_lab.sweep.work import work
 

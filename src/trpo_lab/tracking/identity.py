@@ -29,7 +29,7 @@ class Sources:
     data_files: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, settings: Settings, parts: dict[str, Part], env_modules: Iterable[str]) -> "Sources":
+    def of(cls, settings: Settings, parts: dict[str, Part], env_modules: Iterable[str]) -> Sources:
         modules = {*env_modules, *(part.target.partition(":")[0] for part in parts.values())}
         named = set(_texts([value for key, value in settings.items() if "." in key]))
         return cls(

@@ -10,7 +10,7 @@ from trpo_lab.errors import UserError
 FORMAT = 1
 """The version of run folders and sweep records."""
 
-Status = Literal["finished", "diverged", "failed", "unfinished"]
+type Status = Literal["finished", "diverged", "failed", "unfinished"]
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class SweepRecord:
     """The study as it was declared and overridden, with what its tuning chose."""
 
     @classmethod
-    def new(cls, experiment: str, command: str) -> "SweepRecord":
+    def new(cls, experiment: str, command: str) -> SweepRecord:
         """Ids sort by time."""
         return cls(datetime.now(UTC).strftime("%Y%m%d-%H%M%S-%f"), experiment, command)
 
@@ -64,7 +64,7 @@ class SweepRecord:
         return {**vars(self), "format": FORMAT, "runs": groups}
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "SweepRecord":
+    def from_json(cls, data: dict[str, Any]) -> SweepRecord:
         check_format(data, "sweep record")
         runs = []
         for group in data["runs"]:

@@ -146,7 +146,7 @@ class RunFolder:
                 path.unlink()
 
 
-Points = dict[tuple[int, str], float]
+type Points = dict[tuple[int, str], float]
 """Values by step and metric."""
 
 

@@ -149,7 +149,7 @@ class Tracker:
                 self._writer = Writer(store, self._experiment)
             self._send(self._writer)
 
-    def _send(self, writer: "Writer") -> None:
+    def _send(self, writer: Writer) -> None:
         for record in list(self._sweeps.values()):
             writer.send_sweep(record)
             with self._changed:

@@ -10,7 +10,7 @@ from trpo_lab.analysis.importers.sheet import Sheet
 from trpo_lab.errors import UserError
 from trpo_lab.spec.limits import LARGEST_RETURN
 
-Decimal = Literal["point", "comma"]
+type Decimal = Literal["point", "comma"]
 
 EMPTY = ["", "na", "n/a", "#n/a", "<na>", "null", "none", "-", "–", "—"]
 NOT_FINITE = r"[-+]?(nan|inf|infinity)"

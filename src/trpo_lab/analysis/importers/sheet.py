@@ -20,8 +20,8 @@ HEAD_LINES = 60
 SEPARATORS = "\t;|,"
 _LOOKS_NUMERIC = re.compile(r"[-+−]?[\d.,' ’\u00a0\u202f]*\d[.,]?(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
 
-Row = list[str]
-IsHeader = Callable[[Row], bool]
+type Row = list[str]
+type IsHeader = Callable[[Row], bool]
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Sheet:
         return f"{self.source}, {'row' if self.separator is None else 'line'} {index}"
 
     @classmethod
-    def of_frame(cls, frame: pd.DataFrame, source: str) -> "Sheet":
+    def of_frame(cls, frame: pd.DataFrame, source: str) -> Sheet:
         if any(name is not None for name in frame.index.names):
             frame = frame.reset_index(allow_duplicates=True)
         cells = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(range(1, len(frame) + 1))

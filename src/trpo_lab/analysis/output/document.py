@@ -7,7 +7,7 @@ from trpo_lab.analysis.intervals import Interval
 from trpo_lab.analysis.verdicts import Verdict
 from trpo_lab.analysis.wording import in_cell, number, one_line
 
-Cell = str | int | float | Interval | None
+type Cell = str | int | float | Interval | None
 
 
 def cell_text(cell: Cell) -> str:

@@ -15,7 +15,7 @@ def files_of_report(folder: Path) -> set[Path]:
     try:
         data = json.loads((folder / MANIFEST).read_bytes())
         listed = [folder / name for name in data["files"]] if data["generator"] == GENERATOR else []
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return set()
     return {path for path in listed if path.resolve().is_relative_to(folder.resolve())}
 

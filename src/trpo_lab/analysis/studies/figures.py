@@ -111,7 +111,9 @@ def trust_gains(evidence: Evidence, canvas: Canvas, claims: Sequence[Tracks]) ->
     sketches = []
     for arm in dict.fromkeys(evidence.main_arm(claim.arm) for claim in claims):
         gains = {gain: [trust.gains(evidence, arm, gain, at) for at in multiples] for gain in trust.GAINS}
-        ratios = {gain: list(map(trust.ratios, gains["true"], gains[gain])) for gain in trust.GAINS[1:]}
+        ratios = {
+            gain: list(map(trust.ratios, gains["true"], gains[gain], strict=True)) for gain in trust.GAINS[1:]
+        }
         for env in dict.fromkeys(env for sample in gains["true"] for env in sample):
             sketches.append(
                 Sketch(f"{arm} on {env}: gains", partial(draw, arm, env, gains, "gain an update"))

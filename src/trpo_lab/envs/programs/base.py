@@ -3,12 +3,12 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
-Array: TypeAlias = Any
+type Array = Any
 """A NumPy array or a torch tensor."""
 
-Library: TypeAlias = Any
+type Library = Any
 """The module `numpy` or `torch`. Programs keep to the calls that the two share."""
 
 
@@ -40,7 +40,7 @@ class Program(ABC):
         return kwargs.keys() <= {field.name for field in fields(cls)} - {"xp"}
 
     @abstractmethod
-    def prepare(self) -> "Sizes":
+    def prepare(self) -> Sizes:
         """Build any tables, and say how large the arrays are."""
 
     @abstractmethod
