@@ -10,7 +10,8 @@ from analysis.fake_tracker import FakeTracker
 from scipy import stats
 
 from trpo_lab.analysis import api
-from trpo_lab.analysis.api import compare, load
+from trpo_lab.analysis.api import load
+from trpo_lab.analysis.comparison import compare
 from trpo_lab.analysis.intervals import ALPHA
 from trpo_lab.analysis.pairwise import judge_scores
 from trpo_lab.analysis.tracked import sweep_results

@@ -1,19 +1,13 @@
-"""`trpo_lab.load` and `trpo_lab.compare`."""
+"""`trpo_lab.load`."""
 
-import math
 import warnings
 
 import numpy as np
 import pandas as pd
 
-from trpo_lab.analysis.importers.rows import finish_runs, runs_of_rows
-from trpo_lab.analysis.importers.sheet import Sheet
-from trpo_lab.analysis.importers.tables import table_rows
-from trpo_lab.analysis.pairwise import judge_scores
-from trpo_lab.analysis.results import Results, Run, Score
+from trpo_lab.analysis.results import Run
 from trpo_lab.analysis.tracked import experiment_results, open_experiment, sweep_results
-from trpo_lab.analysis.verdicts import Verdict
-from trpo_lab.errors import UserError, nearest
+from trpo_lab.errors import UserError
 
 
 def load(experiment: str | None = None, *, sweep: str | None = None, uri: str | None = None) -> pd.DataFrame:
@@ -62,43 +56,3 @@ def tidy_frame(runs: list[Run]) -> pd.DataFrame:
     frame.insert(4, "return", np.concatenate([run.curve.values if run.curve else [np.nan] for run in runs]))
     frame.insert(5, "eval_return", evaluations)
     return frame
-
-
-def compare(
-    frame: pd.DataFrame,
-    a: str,
-    b: str,
-    *,
-    score: Score = "final",
-    margin: float | None = None,
-    normalize: bool = True,
-    paired: bool | None = None,
-) -> Verdict:
-    """Does the arm `a` beat the arm `b`? The answer has `verdict`, `estimate`, `low`, `high` and `sentence`.
-
-    `frame` is tidy, as `load` returns it; `env` and `step` may be absent. Runs from `load` are paired by
-    seed and any others are not, unless `paired` says otherwise.
-    """
-    if not isinstance(frame, pd.DataFrame):
-        raise UserError(f"compare takes a DataFrame, such as load returns, not a {type(frame).__name__}.")
-    if score not in ("final", "mean"):
-        raise UserError(f"score is 'final' or 'mean', not '{score}'.")
-    check_margin(margin)
-    sheet = Sheet.of_frame(frame, "The frame")
-    runs = runs_of_rows(table_rows(sheet, default_arm="unnamed"), sheet.notes)
-    notes = sheet.notes + finish_runs(runs)
-    if paired is None:
-        paired = all(run.identity for run in runs)
-    results = Results(runs, paired, normalize)
-    a, b = str(a).strip(), str(b).strip()
-    for arm in (a, b):
-        if arm not in results.arms:
-            raise UserError(f"There is no arm '{arm}'. {nearest(arm, results.arms)}")
-    if a == b:
-        raise UserError(f"Both arms are '{a}'.")
-    return judge_scores(results, a, b, score, margin).noting(*notes)
-
-
-def check_margin(margin: float | None) -> None:
-    if margin is not None and not 0 < margin < math.inf:
-        raise UserError(f"The margin must be a number above 0, not {margin}.")

@@ -38,7 +38,7 @@ def report(
     pdf: Annotated[bool, typer.Option("--pdf", help="Write each figure as PDF too, for LaTeX.")] = False,
 ) -> None:
     """Build a report from MLflow, or from other people's results. Nothing is trained."""
-    from trpo_lab.analysis.api import check_margin
+    from trpo_lab.analysis.comparison import check_margin
     from trpo_lab.analysis.importers.files import read_results
     from trpo_lab.analysis.report import Options, report_imported, report_sweep
     from trpo_lab.analysis.tracked import open_experiment
