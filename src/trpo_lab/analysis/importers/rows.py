@@ -74,7 +74,7 @@ def _run(row: dict, series: dict[str, np.ndarray]) -> Run:
     if "step" in series:
         run.curve = Curve.of(series["step"], returns)
         returns = returns[np.argsort(series["step"], kind="stable")]
-    stated = series["eval_return"][~np.isnan(series["eval_return"])] if "eval_return" in series else []
+    stated: np.ndarray = series["eval_return"][~np.isnan(series["eval_return"])] if "eval_return" in series else []
     written = np.append(returns[~np.isnan(returns)], stated)
     status = _status(row)
     if status == "diverged" or (len(written) and np.isinf(written[-1])):

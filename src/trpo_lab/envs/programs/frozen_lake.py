@@ -37,7 +37,7 @@ class FrozenLake(Program):
         neighbours = (places[:, None] + MOVES).clip(0, side - 1) @ (side, 1)
         self._neighbour = self.xp.asarray(neighbours.ravel())
         self._reward = self.xp.asarray((cells == cells[-1]).astype(np.float64))
-        self._ends = self.xp.asarray(np.isin(cells, [*holes, cells[-1]]))
+        self._ends = self.xp.asarray(np.isin(cells, [*holes, len(cells) - 1]))
         self._cells = self.xp.asarray(cells[:, None].astype(np.float64))
         return Sizes(state=1, observation=len(cells), start_draws=0)
 
