@@ -8,6 +8,10 @@ MAX_WIDTH = 8_192
 MAX_BATCH = 10_000_000
 """Environment steps an iteration."""
 MAX_EPISODES = 100_000
+MAX_NESTING = 32
+"""Of lists and mappings, in a YAML file or an override."""
+MAX_ALIASED_VALUES = 10_000
+"""That one YAML file's aliases stand for, in all."""
 LARGEST_RETURN = 1e100
 """Sums of squares of anything smaller stay finite. MLflow stores infinity as the largest float."""
 SMALLEST_SPAN = 1e-50
