@@ -3,10 +3,10 @@
 import atexit
 import errno
 import gc
-import signal
 import sys
 from collections.abc import Sequence
 
+from trpo_lab.cli.stopping import stopping_on_signals
 from trpo_lab.errors import SweepFailed, UserError
 from trpo_lab.tracking.secrets import redact
 
@@ -18,14 +18,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # Importing MLflow and logging to it make millions of objects, and little of it is garbage.
     gc.set_threshold(100_000, 20, 100)
     atexit.register(gc.freeze)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        if arguments[:1] == ["run"]:
-            _run(arguments[1:])
-        else:
-            from trpo_lab.cli.commands import app
+        with stopping_on_signals():
+            if arguments[:1] == ["run"]:
+                _run(arguments[1:])
+            else:
+                from trpo_lab.cli.commands import app
 
-            app(arguments, prog_name="trpo-lab")
+                app(arguments, prog_name="trpo-lab")
     except UserError as error:
         _exit(str(error), 1 if isinstance(error, SweepFailed) else 2)
     except KeyboardInterrupt:

@@ -7,6 +7,7 @@ import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
 
 import hydra
@@ -17,25 +18,41 @@ from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
 from trpo_lab.cli.composer import OFF_BY_DEFAULT, unknown_choice
+from trpo_lab.cli.config_files import checking_config_files
 from trpo_lab.cli.invocation import COMMAND, Command
 from trpo_lab.errors import UserError
+from trpo_lab.spec.limits import MAX_NESTING
 from trpo_lab.spec.paths import CONF
 from trpo_lab.spec.resolve import GROUPS, unknown_key
 from trpo_lab.tracking.records import SweepRecord
 
 # Which keys these hold depends on each job's choices, so the planner checks them and Hydra must not.
 _OPEN_SECTIONS = re.compile(r"(variant|solver|constraint|schedule|probe|study|slurm)\.[^=]*=|env\.kwargs[.=]")
+_SWEEP_IN_ONE_JOB = re.compile(r"(?:Ambiguous value for argument|Sweep parameters) '(.*)'")
+_ONE_JOB = re.compile(r"\+*hydra\.mode=|--(run|cfg|info|help|multirun)\b|-[rcihm]")
 
 
 def run(arguments: Sequence[str]) -> list[SweepRecord]:
     command = Command(shlex.join(["trpo-lab", "run", *arguments]))
     COMMAND.set(command)
     try:
-        with _as_hydras_command_line(list(_for_hydra(arguments))), _help_as_text():
-            hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")(_task)()
+        with _help_as_text(), checking_config_files():
+            _call_hydra(list(_for_hydra(arguments)))
     except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
         raise _plainly(error) from None
     return command.records
+
+
+def _call_hydra(arguments: list[str]) -> None:
+    try:
+        with _as_hydras_command_line(arguments):
+            hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")(_task)()
+    except HydraException as error:
+        if not _SWEEP_IN_ONE_JOB.match(str(error)) or any(map(_ONE_JOB.match, arguments)):
+            raise
+        # Hydra composes once to learn the mode. If that fails for any reason it hides why, assumes a single
+        # job and blames the first sweep. With the mode given, it shows the real cause.
+        _call_hydra(["--multirun", *arguments])
 
 
 def _task(composed: DictConfig) -> float:
@@ -47,6 +64,7 @@ def _task(composed: DictConfig) -> float:
 def _for_hydra(arguments: Sequence[str]) -> Iterator[str]:
     for argument in arguments:
         group, _, choice = argument.partition("=")
+        _check_nesting(group, choice)
         if group in OFF_BY_DEFAULT and choice == "null":
             continue
         if group in GROUPS and choice:
@@ -56,6 +74,14 @@ def _for_hydra(arguments: Sequence[str]) -> Iterator[str]:
                     group, choice, sorted(path.stem for path in CONF.glob(f"{group}/*.yaml"))
                 )
         yield f"++{argument}" if _OPEN_SECTIONS.match(argument) else argument
+
+
+def _check_nesting(key: str, value: str) -> None:
+    """Hydra's parser and OmegaConf recurse."""
+    unquoted = re.sub(r"'[^']*'|\"[^\"]*\"", "", value)
+    brackets = max(accumulate((letter in "[{(") - (letter in "]})") for letter in unquoted), default=0)
+    if (depth := brackets + key.count(".") * bool(value)) > MAX_NESTING:
+        raise UserError(f"'{key[:60]}' is nested {depth} deep, and the limit is {MAX_NESTING}.")
 
 
 @contextmanager
@@ -96,6 +122,11 @@ def _plainly(error: Exception) -> UserError:
     if isinstance(error, OverrideParseException):
         return UserError(
             f"'{error.override}' cannot be read. Write key=value, and quote a value with odd characters."
+        )
+    if found := _SWEEP_IN_ONE_JOB.match(message):
+        return UserError(
+            f"'{found[1].removeprefix('++')}' is a sweep, and --cfg, --info, --run and hydra.mode=RUN take "
+            "one job. Give one value, or list the sweep's runs with dry_run=true alone."
         )
     if found := re.match(r"Could not override '(.*?)'", message):
         return unknown_key(found[1])
