@@ -10,6 +10,7 @@ import pytest
 from commands import (
     CLUSTER_SWEEP,
     ROOT,
+    TINY,
     assert_store_holds,
     checkpoints,
     client,
@@ -70,6 +71,22 @@ def test_a_users_own_code_reaches_the_nodes_and_gives_the_local_bits(second_node
     command(tmp_path / "local", *sweep, "report=false")
     assert len(folder_bits(here)) == 4
     assert folder_bits(here) == folder_bits(tmp_path / "local")
+
+
+def test_under_uv_run_the_nodes_use_their_own_python(second_node, here, tmp_path):
+    """Ray knows uv by a parent's command line, so a shell of that name stands in for it."""
+    (tmp_path / "uv").symlink_to(shutil.which("sh"))
+    (here / "run").write_text('"$@"; exit')
+    (here / "pyproject.toml").touch()
+    command(here, "run", *TINY, "seed=0", "executor=ray", env=JOIN, prefix=[tmp_path / "uv", "run"])
+    assert len(folder_bits(here)) == 1
+
+
+def test_sigterm_stops_a_sweep_as_it_does_a_local_one(second_node, here):
+    process = start(here, *CLUSTER_SWEEP, "executor=ray", env=JOIN)
+    wait_for(lambda: checkpoints(here))
+    process.terminate()
+    assert "Stopped." in finish(process, code=130)
 
 
 def test_a_sweep_outlives_a_node(second_node, here, local_bits):

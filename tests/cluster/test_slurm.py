@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -40,6 +41,8 @@ JobRequeue=0
 KillWait=1
 NodeName=localhost NodeAddr=127.0.0.1 CPUs=2 RealMemory=16000
 PartitionName=study Nodes=localhost Default=YES PriorityTier=1
+PartitionName=cancels Nodes=localhost PriorityTier=1 PreemptMode=CANCEL
+PartitionName=gracious Nodes=localhost PriorityTier=1 GraceTime=60
 PartitionName=urgent Nodes=localhost PriorityTier=2 PreemptMode=OFF
 """
 
@@ -54,7 +57,7 @@ def array_id(folder):
 
 @pytest.fixture(scope="module")
 def cluster():
-    """One node of two cores, where a job in `urgent` pre-empts those in `study`."""
+    """One node of two cores, where a job in `urgent` pre-empts those in the other partitions."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "slurm.conf").write_text(CONFIG.format(folder=folder))
         Path(folder, "key").write_bytes(os.urandom(128))
@@ -92,6 +95,31 @@ def test_a_preempted_array_is_requeued_and_resumes(cluster, here, local_bits):
     assert_store_holds(client(here), local_bits)
 
 
+@pytest.mark.parametrize("partition", ["cancels", "gracious"])
+def test_an_array_that_slurm_preempts_and_does_not_requeue_resumes(cluster, here, local_bits, partition):
+    options = ["executor=slurm", "workers=2", f"slurm.partition={partition}"]
+    process = start(here, *CLUSTER_SWEEP, *options, env=cluster)
+    begun = wait_for(lambda: checkpoints(here))[0].with_name("iterations.jsonl")
+    first_line = begun.read_text().splitlines()[0]
+    urgent = ["--partition=urgent", "--cpus-per-task=2", "--output=/dev/null", "--wrap=true"]
+    slurm(cluster, "sbatch", *urgent)
+    output = finish(process)
+    assert "(PREEMPTED)" in output
+    assert begun.read_text().splitlines()[0] == first_line
+    assert folder_bits(here) == local_bits
+
+
+def test_a_task_that_the_user_cancels_is_not_submitted_again(cluster, here):
+    """The command itself is in a job, whose way of asking for memory must not reach its tasks."""
+    env = cluster | {"SLURM_MEM_PER_CPU": "100"}
+    process = start(here, *CLUSTER_SWEEP, "executor=slurm", "workers=2", env=env)
+    wait_for(lambda: checkpoints(here), 60)
+    slurm(cluster, "scancel", "--name=trpo-lab")
+    output = finish(process, code=1)
+    assert "(CANCELLED)" in output
+    assert "will resume" not in output
+
+
 def test_a_task_that_runs_out_of_time_is_requeued_and_resumes(cluster, here, local_bits):
     """The test sends the signal by which Slurm warns of the limit, since limits are whole minutes."""
     options = ["executor=slurm", "workers=2", "slurm.time=5", "slurm.mem_per_cpu=2G", "slurm.setup=date"]
@@ -111,5 +139,8 @@ def test_what_slurm_refuses_is_named(cluster, here):
     for override, words in (
         ("slurm.partition=nowhere", "nvalid partition"),
         ("slurm.partitoin=x", "partitoin"),
+        ("slurm.mem_per_gpu=2G", "GPU|gres|generic resource"),  # of which this cluster has none
     ):
-        assert words in command(here, *CLUSTER_SWEEP, "executor=slurm", override, env=cluster, code=2)
+        assert re.search(
+            words, command(here, *CLUSTER_SWEEP, "executor=slurm", override, env=cluster, code=2)
+        )

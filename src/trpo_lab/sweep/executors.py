@@ -56,8 +56,6 @@ def start_executor(
     if execution.executor == "slurm":
         from trpo_lab.sweep.on_slurm import SlurmExecutor
 
-        return SlurmExecutor(
-            execution.workers, workspace, ({"gres": "gpu:1"} if on_gpu else {}) | execution.slurm
-        )
+        return SlurmExecutor(execution.workers, workspace, execution.slurm, on_gpu)
     least_bytes = WORKER_BYTES + max(each.cost.run_bytes + each.cost.working_bytes for each in configurations)
     return LocalExecutor(execution.workers or (1 if on_gpu else usable_cores()), least_bytes)

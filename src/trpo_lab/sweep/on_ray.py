@@ -3,7 +3,9 @@
 import logging
 import os
 import shutil
+import signal
 import tempfile
+import threading
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -11,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import ray
+from ray._private import ray_constants
 from ray.exceptions import (
     LocalRayletDiedError,
     NodeDiedError,
@@ -98,7 +101,10 @@ class RayExecutor:
 def _join(sources: Iterable[Sources]) -> None:
     """This package and the user's own code travel with the job, so nodes need only the libraries."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    address = os.environ["RAY_ADDRESS"]
+    # Under `uv run`, Ray would have each worker build the driver's project, which is not what is sent.
+    # The variable of this name is read when Ray is imported, which the user's code may have done.
+    ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = False
+    address, on_sigterm = os.environ["RAY_ADDRESS"], signal.getsignal(signal.SIGTERM)
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(PACKAGE, Path(folder, PACKAGE.name), ignore=shutil.ignore_patterns("__pycache__"))
         for each in sources:
@@ -110,3 +116,5 @@ def _join(sources: Iterable[Sources]) -> None:
             raise UserError(f"No Ray cluster answers at RAY_ADDRESS={address}. {explain(error)}") from None
         except (RayError, RuntimeError) as error:  # another version of Ray or Python, or too large an upload
             raise UserError(f"The Ray cluster at {address} cannot be used. {explain(error)}") from None
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own handler exits without a word
