@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from trpo_lab.errors import UserError, nearest
 from trpo_lab.sweep.display import Display
 from trpo_lab.tracking.records import PlannedRun
+from trpo_lab.tracking.sync import workspace_without_runs
 from trpo_lab.tracking.workspace import Workspace
 
 _STATES = ("done", "diverged", "running", "failed", "missing")
@@ -17,7 +18,7 @@ def show_status(experiment: str | None) -> None:
     for sweep in sweeps:
         planned[sweep.experiment] |= {run.identity: run for run in sweep.runs}
     if not planned:
-        display.say(f"No sweep has run in {workspace.root}.")
+        display.say(_why_nothing(workspace))
         return
     if experiment is not None and experiment not in planned:
         raise UserError(f"No sweep here has the experiment '{experiment}'. {nearest(experiment, planned)}")
@@ -45,3 +46,11 @@ def show_status(experiment: str | None) -> None:
         if its_own := unfinished & {(sweep.experiment, run.identity) for run in sweep.runs}:
             display.say(f"Still to train, {len(its_own)} of: {sweep.command}")
             unfinished -= its_own
+
+
+def _why_nothing(workspace: Workspace) -> str:
+    if workspace.folders():
+        return f"The run folders in {workspace.output} have no sweep's record. `trpo-lab sync` makes one."
+    if workspace.database.exists():
+        return workspace_without_runs(workspace)
+    return f"No sweep has run in {workspace.root}."

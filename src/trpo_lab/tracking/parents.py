@@ -36,7 +36,8 @@ class Parents:
         """The parent showing these finished runs. Points cannot be replaced, so new seeds get a new one."""
         parent = self.of(configuration, example)
         members = hash_of([sorted(finals), diverged])
-        if self._summarised.get(parent) == members or not (finals or diverged):
+        is_bare = parent not in self._summarised and not (finals or diverged)
+        if is_bare or self._summarised.get(parent) == members:
             return parent
         if parent in self._summarised:
             parent = self._create(configuration, example)

@@ -1,21 +1,28 @@
 """Reading results back from MLflow, by one path whether it is local or remote."""
 
 import json
+import sys
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from mlflow.entities import Run
 
-from trpo_lab.errors import UserError, nearest
+from trpo_lab.errors import SweepFailed, UserError, nearest
 from trpo_lab.tracking import store as tags
-from trpo_lab.tracking.records import Status, SweepRecord, TrackedRun
-from trpo_lab.tracking.store import Store, having, plain_errors
+from trpo_lab.tracking.agreement import DONE, is_copy_of_folder, one_for_each_identity, status_of
+from trpo_lab.tracking.names import joined_tag
+from trpo_lab.tracking.records import PlannedRun, SweepRecord, TrackedRun
+from trpo_lab.tracking.store import Store, having, latest_metrics, plain_errors
+from trpo_lab.tracking.tracker import Tracker
 from trpo_lab.tracking.workspace import Workspace
 
 
 class Reader:
     @plain_errors()
     def __init__(self, uri: str | None = None) -> None:
-        self._store = Store(Workspace(), uri)
+        self._store, self._is_own_store = Store(Workspace(), uri), uri is None
 
     @plain_errors()
     def experiments(self) -> list[str]:
@@ -26,12 +33,20 @@ class Reader:
 
     @plain_errors()
     def runs(self, experiment: str) -> list[TrackedRun]:
-        found = [
-            _tracked(run) for run in self._store.search([self._id(experiment)], having(tags.KIND, "run"))
-        ]
-        # Two working directories that share a server can each have logged one identity.
-        found.sort(key=lambda run: run.status in ("finished", "diverged"))
-        return list({run.identity: run for run in found}.values())
+        """As their folders have them, if those are here: a run can have been trained again since."""
+        found = self._runs(experiment)
+        if outdated := self._outdated(experiment, found):
+            tracker = Tracker(self._store.workspace, experiment, partial(print, file=sys.stderr))
+            try:
+                tracker.flush(outdated)
+            except SweepFailed:
+                # One that was cut short is shown as missing, but an earlier result must not be shown at all.
+                if any(status_of(found[run.identity]) in DONE for run in outdated):
+                    raise
+            finally:
+                tracker.close()
+            found = self._runs(experiment)
+        return [_tracked(run) for run in found.values()]
 
     @plain_errors()
     def history(self, run_id: str, metric: str) -> tuple[list[int], list[float]]:
@@ -48,13 +63,43 @@ class Reader:
             raise UserError(
                 f"The experiment '{experiment}' has no sweep '{sweep_id}'. {nearest(sweep_id, sweeps)}"
             )
-        content = self._store.download(sweeps[sweep_id or max(sweeps)].info.run_id, tags.SWEEP_FILE)
-        return SweepRecord.from_json(json.loads(content))
+        run = sweeps[sweep_id or max(sweeps)]
+        if tags.SWEEP_FILE not in self._store.files(run.info.run_id):
+            raise self._lost_plan(experiment, run)
+        record = SweepRecord.from_json(json.loads(self._store.download(run.info.run_id, tags.SWEEP_FILE)))
+        return replace(record, experiment=experiment)  # it may have been renamed since
 
     @plain_errors()
     def save_report(self, record: SweepRecord, folder: Path) -> None:
         if run := self._store.sweep_run(self._id(record.experiment), record.id):
             self._store.client.log_artifacts(run.info.run_id, str(folder), "report")
+
+    def _runs(self, experiment: str) -> dict[str, Run]:
+        runs = self._store.search([self._id(experiment)], having(tags.KIND, "run"))
+        return one_for_each_identity(self._store, runs)
+
+    def _outdated(self, experiment: str, found: dict[str, Run]) -> list[PlannedRun]:
+        store, workspace = self._store, self._store.workspace
+        if not self._is_own_store:
+            return []
+        folders = [workspace.folder(name) for name, run in found.items() if not is_copy_of_folder(store, run)]
+        done = {folder.identity for folder in folders if folder.result().is_done}
+        if done and not store.is_embedded:
+            # A colleague's experiment is only read.
+            ours = [record for record in workspace.sweeps() if store.experiment_of(record) == experiment]
+            done &= {run.identity for record in ours for run in record.runs}
+        return [PlannedRun(name, **_plan(found[name])) for name in sorted(done)]
+
+    def _lost_plan(self, experiment: str, run: Run) -> UserError:
+        sweep_id = run.data.tags[tags.SWEEP]
+        place = self._store.workspace.artifacts if self._store.is_embedded else "MLflow's artifacts"
+        lost = f"The plan of the sweep {sweep_id} is gone from {place}, and its report needs it."
+        if self._store.workspace.sweep_path(sweep_id).exists():
+            return UserError(f"{lost} `trpo-lab sync` puts it back.")
+        return UserError(
+            f"{lost} If multirun/ was deleted or moved, put it back, or train again with:\n"
+            f"{run.data.tags['command']}\nThe curves are still in MLflow: trpo_lab.load({experiment!r})."
+        )
 
     def _id(self, name: str) -> str:
         experiment = self._store.experiment(name)
@@ -63,17 +108,15 @@ class Reader:
         return experiment.experiment_id
 
 
-def status_of(run: Run) -> Status:
-    if run.info.status == "FAILED":
-        return "diverged" if run.data.tags.get(tags.OUTCOME) == "diverged" else "failed"
-    return "finished" if run.info.status == "FINISHED" else "unfinished"
+def _plan(run: Run) -> dict[str, Any]:
+    return json.loads(joined_tag(tags.PLAN, run.data.tags))
 
 
 def _tracked(run: Run) -> TrackedRun:
-    status, metrics, labels = status_of(run), dict(run.data.metrics), run.data.tags
+    status, metrics, labels = status_of(run), latest_metrics(run), run.data.tags
     if status != "finished":
         metrics.pop("eval/return", None)  # an evaluation along the way is not the run's score
-    plan = json.loads(labels[tags.PLAN])
+    plan = _plan(run)
     return TrackedRun(
         run.info.run_id, labels[tags.IDENTITY], code=labels[tags.CODE], status=status, metrics=metrics, **plan
     )

@@ -2,20 +2,23 @@
 
 import logging
 import os
+import re
 import shlex
 import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 from filelock import FileLock
 
 from trpo_lab.errors import UserError
+from trpo_lab.tracking import database
 from trpo_lab.tracking.files import write_atomically
+from trpo_lab.tracking.names import name_tags, original_name, stored_name
+from trpo_lab.tracking.records import SweepRecord
 from trpo_lab.tracking.run_folder import Points
 from trpo_lab.tracking.secrets import explain, redact
 from trpo_lab.tracking.workspace import Workspace
@@ -23,12 +26,18 @@ from trpo_lab.tracking.workspace import Workspace
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
 os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
-# MLflow repeats a request whose answer was lost, which can create a run twice. The writer looks first.
-os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
 
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, Metric, Param, Run, RunTag, ViewType
 from mlflow.exceptions import MlflowException
+from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
+from requests import RequestException
+from sqlalchemy import URL
+from sqlalchemy.exc import SQLAlchemyError
+
+from trpo_lab.tracking.retries import retry_only_when_asked_to_wait
+
+retry_only_when_asked_to_wait()
 
 # Its errors reach the user as plain messages; its log would repeat them with tracebacks, and unredacted.
 logging.getLogger("mlflow").setLevel(logging.CRITICAL)
@@ -41,6 +50,8 @@ CODE = "trpo_lab.code"
 PLAN = "trpo_lab.plan"
 """The run's settings as JSON, since parameters lose their types."""
 OUTCOME = "trpo_lab.outcome"
+CONTENT = "trpo_lab.content"
+"""A hash of the run folder that it was copied from."""
 MEMBERS = "trpo_lab.members"
 SWEEP = "trpo_lab.sweep"
 PARENT = "mlflow.parentRunId"
@@ -61,9 +72,13 @@ class Store:
                 f"There is no mlflow.db in {workspace.root}. Go to the folder where the sweep ran, set "
                 "MLFLOW_TRACKING_URI, or rebuild the store from run folders with `trpo-lab sync`."
             )
+        if self.is_embedded:
+            database.check_opens(workspace)
         self.client = MlflowClient(self.uri)
         if self.is_embedded:
-            _follow_move(workspace)
+            database.follow_move(workspace)
+            # MLflow remembers where to write by run id alone, and a copied folder has the same ids.
+            _artifact_repos_cache.clear()
 
     def experiment(self, name: str, create: bool = False) -> Experiment | None:
         experiment = self.client.get_experiment_by_name(name)
@@ -78,6 +93,14 @@ class Store:
             )
         return experiment
 
+    def experiment_of(self, record: SweepRecord) -> str:
+        """The present name of the experiment that holds this sweep: it can be renamed in the UI."""
+        everything = _all_pages(partial(self.client.search_experiments, ViewType.ALL))
+        names = {experiment.experiment_id: experiment.name for experiment in everything}
+        runs = self.search(list(names), having(SWEEP, record.id), deleted_too=True)
+        holders = [names[run.info.experiment_id] for run in runs]
+        return holders[0] if holders and record.experiment not in holders else record.experiment
+
     def experiments(self) -> list[Experiment]:
         return _all_pages(self.client.search_experiments)
 
@@ -88,6 +111,11 @@ class Store:
 
     def log(self, run_id: str, metrics: list[Metric], params: list[Param], tags: dict[str, str]) -> None:
         """At once, whatever MLFLOW_ENABLE_ASYNC_LOGGING says: in the background, errors would be lost."""
+        if renamed := name_tags({metric.key for metric in metrics}):
+            # First, so that no point is ever there without its name.
+            self.client.log_batch(run_id, tags=[RunTag(*tag) for tag in renamed.items()], synchronous=True)
+            metrics = [Metric(stored_name(m.key), m.value, m.timestamp, m.step) for m in metrics]
+        params = [Param(stored_name(param.key), param.value) for param in params]
         labels = [RunTag(key, value) for key, value in tags.items()]
         self.client.log_batch(run_id, metrics, params, labels, synchronous=True)
 
@@ -95,20 +123,47 @@ class Store:
         self.client.set_tag(run_id, key, value, synchronous=True)
 
     def history(self, run_id: str, metric: str) -> dict[int, float]:
-        points = self.client.get_metric_history(run_id, metric)
+        points = self.client.get_metric_history(run_id, stored_name(metric))
         return dict(sorted((point.step, point.value) for point in points))
 
     def points(self, run_id: str) -> Points:
-        names = self.client.get_run(run_id).data.metrics
+        names = latest_metrics(self.client.get_run(run_id))
         return {(step, name): value for name in names for step, value in self.history(run_id, name).items()}
+
+    def run(self, name: str) -> Run:
+        """By its MLflow id, or by the identity of a run whose folder is not here."""
+        if re.fullmatch(r"[0-9a-f]+", name):
+            ids = [experiment.experiment_id for experiment in self.experiments()]
+            if runs := self.search(ids, f"{having(KIND, 'run')} and {having(IDENTITY, name)}"):
+                return max(runs, key=lambda run: (OUTCOME in run.data.tags, run.info.start_time))
+            try:
+                return self.client.get_run(name)
+            except MlflowException as error:
+                if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+                    raise
+        raise UserError(
+            f"There is no run '{name}' in {self.workspace.output / 'runs'} or in MLflow. "
+            "Expected an MLflow run id, a run's identity, or the path of its folder."
+        )
+
+    def files(self, run_id: str) -> set[str]:
+        return {file.path for file in self.client.list_artifacts(run_id)}
 
     def download(self, run_id: str, name: str) -> bytes:
         with tempfile.TemporaryDirectory() as folder:
             return Path(self.client.download_artifacts(run_id, name, folder)).read_bytes()
 
     def sweep_run(self, experiment_id: str, sweep_id: str) -> Run | None:
-        runs = self.search([experiment_id], having(KIND, "sweep"))
-        return next((run for run in runs if run.data.tags[SWEEP] == sweep_id), None)
+        return next(iter(self.search([experiment_id], having(SWEEP, sweep_id))), None)
+
+
+def latest_metrics(run: Run) -> dict[str, float]:
+    return {original_name(name, run.data.tags): value for name, value in run.data.metrics.items()}
+
+
+def is_rejection(error: Exception) -> bool:
+    """The store is there, and will not take what it was given."""
+    return isinstance(error, MlflowException) and error.error_code == "INVALID_PARAMETER_VALUE"
 
 
 def having(tag: str, value: str) -> str:
@@ -120,8 +175,8 @@ def having(tag: str, value: str) -> str:
 def plain_errors() -> Iterator[None]:
     try:
         yield
-    except MlflowException as error:
-        raise UserError(f"MLflow: {explain(error)}") from None
+    except (MlflowException, SQLAlchemyError, sqlite3.Error, RequestException) as error:
+        raise database.damage_behind(error) or UserError(f"MLflow: {explain(error)}") from None
 
 
 def _all_pages(search: Callable[..., Any]) -> list[Any]:
@@ -132,7 +187,7 @@ def _all_pages(search: Callable[..., Any]) -> list[Any]:
 
 
 def _sqlite_uri(path: Path) -> str:
-    return f"sqlite:///{quote(path.as_posix(), safe='/: ')}"
+    return URL.create("sqlite", database=str(path)).render_as_string()
 
 
 def _create_database(workspace: Workspace) -> None:
@@ -143,39 +198,5 @@ def _create_database(workspace: Workspace) -> None:
         with tempfile.TemporaryDirectory() as folder:
             fresh = Path(folder) / "mlflow.db"
             MlflowClient(_sqlite_uri(fresh)).search_experiments()
-            _steer_query_planner(fresh)
+            database.steer_query_planner(fresh)
             write_atomically(workspace.database, fresh.read_bytes())
-
-
-def _steer_query_planner(path: Path) -> None:
-    """With no statistics, SQLite finds one run's curve by scanning that metric of every run in the store.
-
-    These are a large store's: the rows in all, then the rows that share each prefix of the index.
-    """
-    statistics = {
-        "sqlite_autoindex_metrics_1": "10000000 1000000 10 2 1 1 1",
-        "index_metrics_run_uuid": "10000000 1000",
-        "index_metrics_run_uuid_key_step": "10000000 1000 100 1",
-    }
-    with closing(sqlite3.connect(path, timeout=60)) as database, database:
-        database.execute("BEGIN IMMEDIATE")
-        database.execute("ANALYZE sqlite_schema")  # makes the table, and measures nothing
-        database.executemany("INSERT INTO sqlite_stat1 VALUES ('metrics', ?, ?)", statistics.items())
-
-
-def _follow_move(workspace: Workspace) -> None:
-    """MLflow keeps artifacts' absolute paths, and its client cannot change them when a folder moves."""
-    here = workspace.artifacts.as_uri()
-    with closing(sqlite3.connect(workspace.database, timeout=60)) as database, database:
-        ours = "artifact_location LIKE 'file:%/multirun/artifacts' AND artifact_location != ?"
-        for (old,) in database.execute(
-            f"SELECT artifact_location FROM experiments WHERE {ours}", [here]
-        ).fetchall():
-            database.execute(
-                "UPDATE experiments SET artifact_location = ? WHERE artifact_location = ?", [here, old]
-            )
-            database.execute(
-                "UPDATE runs SET artifact_uri = :here || substr(artifact_uri, length(:old) + 1) "
-                "WHERE substr(artifact_uri, 1, length(:old) + 1) = :old || '/'",
-                {"here": here, "old": old},
-            )

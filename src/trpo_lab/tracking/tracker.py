@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from filelock import FileLock
 
 from trpo_lab.errors import SweepFailed, UserError
+from trpo_lab.tracking.database import damage_behind, may_refuse
 from trpo_lab.tracking.records import PlannedRun, SweepRecord
 from trpo_lab.tracking.secrets import explain
 from trpo_lab.tracking.workspace import Workspace
@@ -25,13 +26,20 @@ _BETWEEN_LIVE_SECONDS = 3.0
 _RETRY_SECONDS = 1.0
 _TURN_SECONDS = 5.0
 _CLOSE_SECONDS = 5.0
+_OPENING_SECONDS = 20.0
 PATIENCE_SECONDS = 30.0
 """How long a store may keep failing, once training is over, before the command gives up on it."""
 
 
 class Tracker:
     def __init__(self, workspace: Workspace, experiment: str, say: Callable[[str], None]) -> None:
-        self._workspace, self._experiment, self._say = workspace, experiment, say
+        self._workspace, self._say = workspace, say
+        self.experiment = experiment
+        """Its name at the last flush: it can be renamed in the UI meanwhile."""
+        self._sweep_sent: SweepRecord | None = None
+        self._has_answered = threading.Event()
+        self._rejected_once: set[str] = set()
+        self._rejected: dict[str, str] = {}
         self._token = uuid.uuid4().hex
         self._changed = threading.Condition()
         self._due: dict[str, PlannedRun] = {}
@@ -66,6 +74,15 @@ class Tracker:
             self._sweeps[record.id] = replace(record, runs=list(record.runs))
             self._changed.notify_all()
 
+    def check_experiment(self) -> None:
+        """Before training: raise if the experiment is deleted or the store damaged. An absent store passes.
+
+        It waits for MLflow's import only if the store is a server, or mlflow.db gives cause.
+        """
+        if self._workspace.remote_uri() or may_refuse(self._workspace, self.experiment):
+            self._has_answered.wait(_OPENING_SECONDS)
+        self.check()
+
     def check(self) -> None:
         """Raise what the store has refused for good."""
         if self._refusal:
@@ -85,6 +102,12 @@ class Tracker:
                         "Every result is safe in its run folder. Repeat the command, or run `trpo-lab sync`."
                     )
                 self._changed.wait(0.5)
+        if rejected := [run for run in runs if run.identity in self._rejected]:
+            raise SweepFailed(
+                f"MLflow rejects {len(rejected)} of these runs, and holds the others. The first is "
+                f"{rejected[0].identity}: {self._rejected[rejected[0].identity]}\n"
+                "Every result is safe in its run folder."
+            )
 
     def close(self) -> None:
         """Stop sending, and leave no run RUNNING if the store answers in time."""
@@ -100,11 +123,13 @@ class Tracker:
             try:
                 self._take_turn(is_last)
                 self._failure = None
-            except UserError as error:
-                self._refusal = error
-                return
             except Exception as error:  # whatever the network, the database or the disk can raise
+                self._refusal = error if isinstance(error, UserError) else damage_behind(error)
+                if self._refusal:
+                    return
                 self._note_failure(error)
+            finally:
+                self._has_answered.set()
             with self._changed:
                 self._is_busy = self._failure is not None
                 self._changed.notify_all()
@@ -146,12 +171,19 @@ class Tracker:
                 return
             if self._writer is None or not last_writer.exists() or last_writer.read_text() != self._token:
                 last_writer.write_text(self._token)
-                self._writer = Writer(store, self._experiment)
-            self._send(self._writer)
+                self._follow_rename(store)
+                self._writer = Writer(store, self.experiment)
+            self._has_answered.set()
+            self._send(store, self._writer)
 
-    def _send(self, writer: Writer) -> None:
+    def _follow_rename(self, store: Store) -> None:
+        if self._sweep_sent:
+            self.experiment = store.experiment_of(replace(self._sweep_sent, experiment=self.experiment))
+
+    def _send(self, store: Store, writer: Writer) -> None:
         for record in list(self._sweeps.values()):
             writer.send_sweep(record)
+            self._sweep_sent = record
             with self._changed:
                 if self._sweeps[record.id] is record:
                     del self._sweeps[record.id]
@@ -161,18 +193,35 @@ class Tracker:
                 return
             with self._changed:
                 run = self._due.pop(next(iter(self._due)))
-            try:
-                writer.send_run(run)
-            except Exception:
-                self.send([run])
-                raise
+            if not self._send_run(writer, run):
+                self._writer = None
+                return
             self._failure = None
         with self._changed:
             runs = None if self._sweeps or self._due else self._to_summarise
         if runs is not None:
-            writer.summarise(runs)
+            writer.summarise([run for run in runs if run.identity not in self._rejected])
+            self._follow_rename(store)
             self._report_deleted({run_id for run in runs if (run_id := writer.deleted(run.identity))})
             self._to_summarise = None
+
+    def _send_run(self, writer: Writer, run: PlannedRun) -> bool:
+        """False if MLflow rejects it, after which the writer's view cannot be trusted."""
+        from trpo_lab.tracking.store import is_rejection
+
+        try:
+            if run.identity not in self._rejected:
+                writer.send_run(run)
+        except Exception as error:
+            self.send([run])
+            if not is_rejection(error):
+                raise
+            # The first may only mean that it has just been deleted in the UI, which a new writer will see.
+            if run.identity in self._rejected_once:
+                self._rejected[run.identity] = explain(error)
+            self._rejected_once.add(run.identity)
+            return False
+        return True
 
     def _report_deleted(self, run_ids: set[str]) -> None:
         if new := sorted(run_ids - self._reported_deleted):

@@ -5,12 +5,13 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from mlflow.entities import Metric, Param
+from mlflow.entities import Metric, Param, Run
 
 from trpo_lab.tracking import store as tags
+from trpo_lab.tracking.agreement import DONE, content_of, is_copy_of_folder, one_for_each_identity, status_of
 from trpo_lab.tracking.identity import hash_of
+from trpo_lab.tracking.names import split_tag
 from trpo_lab.tracking.parents import Parents, parameters
-from trpo_lab.tracking.reader import status_of
 from trpo_lab.tracking.records import PlannedRun, SweepRecord
 from trpo_lab.tracking.run_folder import (
     DESCRIPTION,
@@ -18,7 +19,9 @@ from trpo_lab.tracking.run_folder import (
     RESULT,
     Points,
     Record,
+    Result,
     RunFolder,
+    is_repeatable,
     repeatable_points,
 )
 from trpo_lab.tracking.store import Store, having
@@ -38,6 +41,8 @@ class _Remote:
     found: Points = field(default_factory=dict)
     """The points that were there when it looked."""
     final: float | None = None
+    unchecked: Run | None = None
+    """A run that was done before this writer came, until it has been compared with its folder."""
 
 
 class Writer:
@@ -50,15 +55,16 @@ class Writer:
         self._experiment = found.experiment_id
         self._parents = Parents(store, self._experiment)
         self._runs: dict[str, _Remote] = {}
-        self._deleted: dict[str, str] = {}
-        for run in store.search([self._experiment], having(tags.KIND, "run"), deleted_too=True):
+        runs = store.search([self._experiment], having(tags.KIND, "run"), deleted_too=True)
+        gone = [run for run in runs if run.info.lifecycle_stage == "deleted"]
+        self._deleted = {run.data.tags[tags.IDENTITY]: run.info.run_id for run in gone}
+        active = [run for run in runs if run.info.lifecycle_stage != "deleted"]
+        for identity, run in one_for_each_identity(store, active).items():
             labels, status = run.data.tags, status_of(run)
-            if run.info.lifecycle_stage == "deleted":
-                self._deleted[labels[tags.IDENTITY]] = run.info.run_id
-            elif not self._is_done(labels[tags.IDENTITY]):
-                remote = _Remote(run.info.run_id, labels[tags.CONFIGURATION], labels.get(tags.PARENT), status)
-                remote.final = run.data.metrics.get("eval/return")
-                self._runs[labels[tags.IDENTITY]] = remote
+            remote = _Remote(run.info.run_id, labels[tags.CONFIGURATION], labels.get(tags.PARENT), status)
+            remote.final = run.data.metrics.get("eval/return")
+            remote.unchecked = run if status in DONE else None
+            self._runs[identity] = remote
 
     def deleted(self, identity: str) -> str | None:
         """The MLflow id of the run, if the user deleted it."""
@@ -66,19 +72,27 @@ class Writer:
 
     def send_run(self, planned: PlannedRun) -> None:
         folder = self._store.workspace.folder(planned.identity)
-        if self._is_done(planned.identity) or self.deleted(planned.identity):
+        if self.deleted(planned.identity):
             return
         result = folder.result()  # before the records, which are complete once it exists
         remote = self._runs.get(planned.identity)
+        if remote and remote.status in DONE:
+            if self._still_stands(remote, folder, result):
+                return
+            self._retire(planned.identity)
+            remote = None
         records = _unsent(folder, remote)
         if not records and result.status == "unfinished":
             return
         if remote and remote.iterations_sent is None:
             remote.found = self._store.points(remote.run_id)
-        if remote and _contradict(remote.found, records):
-            self._retire(remote)
+        if remote and _contradict(
+            remote.found, records, is_whole=result.is_done and not remote.iterations_sent
+        ):
+            self._retire(planned.identity)
             remote, records = None, folder.records()
         outcome: dict[str, str] = {} if result.status == "unfinished" else {tags.OUTCOME: result.status}
+        outcome |= {tags.CONTENT: content_of(folder)} if result.is_done else {}
         if remote is None:
             remote = self._runs[planned.identity] = self._create(planned, folder, outcome)
             outcome = {}  # which spares a transaction
@@ -92,9 +106,7 @@ class Writer:
         )
         if result.status != "unfinished":
             # Before the points, because MLflow reads the whole run to learn where its artifacts go.
-            for name in (DESCRIPTION, RESULT, POLICY):
-                if (folder.path / name).exists():
-                    self._client.log_artifact(remote.run_id, str(folder.path / name))
+            self._send_files(remote, folder)
         self._store.log(remote.run_id, _metrics(records, remote.found), params, outcome)
         remote.last_sent = records[-1] if records else remote.last_sent
         remote.iterations_sent = (remote.iterations_sent or 0) + len(records)
@@ -132,8 +144,31 @@ class Writer:
                     child.parent = parent
             self._parents.drop_superseded(configuration)
 
-    def _is_done(self, identity: str) -> bool:
-        return identity in self._runs and self._runs[identity].status in ("finished", "diverged")
+    def _still_stands(self, remote: _Remote, folder: RunFolder, result: Result) -> bool:
+        """Whether a run that is done in the store may stay, now that its folder may hold another attempt."""
+        if remote.unchecked is None or is_copy_of_folder(self._store, remote.unchecked):
+            return True
+        if result.status == "failed":
+            return not self._store.is_embedded  # on a server it may be a colleague's result
+        records = folder.records()
+        if not records:
+            return True
+        remote.found = remote.found or self._store.points(remote.run_id)
+        if not result.is_done:
+            return not _contradict(remote.found, records, is_whole=False)
+        stored = {at: value for at, value in remote.found.items() if is_repeatable(at[1])}
+        if remote.status != result.status or stored != repeatable_points(records):
+            return False
+        # The same numbers again: the run keeps its id, which people cite.
+        self._send_files(remote, folder)
+        self._store.tag(remote.run_id, tags.CONTENT, content_of(folder))
+        remote.unchecked, remote.found = None, {}
+        return True
+
+    def _send_files(self, remote: _Remote, folder: RunFolder) -> None:
+        for name in (DESCRIPTION, POLICY, RESULT):
+            if (folder.path / name).exists():
+                self._client.log_artifact(remote.run_id, str(folder.path / name))
 
     def _create(self, planned: PlannedRun, folder: RunFolder, outcome: dict[str, str]) -> _Remote:
         description = folder.description()
@@ -147,7 +182,7 @@ class Writer:
             tags.IDENTITY: planned.identity,
             tags.CONFIGURATION: configuration,
             tags.CODE: hash_of(description["code"]),
-            tags.PLAN: json.dumps(plan),
+            **split_tag(tags.PLAN, json.dumps(plan)),
             tags.PARENT: parent,
             **outcome,
         }
@@ -155,8 +190,9 @@ class Writer:
         run = self._client.create_run(self._experiment, description["started"], labels, name)
         return _Remote(run.info.run_id, configuration, parent, "unfinished")
 
-    def _retire(self, remote: _Remote) -> None:
-        """The run began again on other hardware. Points cannot be removed, so the old attempt goes."""
+    def _retire(self, identity: str) -> None:
+        """The folder holds an attempt with other numbers. Points cannot be removed, so the old one goes."""
+        remote = self._runs.pop(identity)
         self._client.set_terminated(remote.run_id, "KILLED")
         self._store.tag(remote.run_id, tags.KIND, "superseded")
         self._client.delete_run(remote.run_id)
@@ -187,10 +223,13 @@ def _unsent(folder: RunFolder, remote: _Remote | None) -> list[Record]:
     return folder.records()
 
 
-def _contradict(found: Points, records: list[Record]) -> bool:
-    return bool(found) and any(
-        found.get(at, value) != value for at, value in repeatable_points(records).items()
-    )
+def _contradict(found: Points, records: list[Record], is_whole: bool) -> bool:
+    """`is_whole`: these are all the records that there will be, so the store may hold no other point."""
+    if not found:
+        return False
+    ours = repeatable_points(records)
+    shared = {at for at in found if is_repeatable(at[1])} if is_whole else found.keys() & ours.keys()
+    return any(ours.get(at) != found[at] for at in shared)
 
 
 def _metrics(records: list[Record], found: Points) -> list[Metric]:
