@@ -103,6 +103,7 @@ class Session:
         if missing:
             self._drive(missing, tracker)
         tracker.flush(distinct)
+        self.record.experiment = tracker.experiment
 
     def outcome(self, run: PlannedRun) -> Outcome:
         folder = self._workspace.folder(run.identity)
@@ -139,8 +140,10 @@ class Session:
             )
 
     def _save_record(self) -> Tracker:
+        if self._tracker is None:
+            self._tracker = Tracker(self._workspace, self.record.experiment, self.say)
+            self._tracker.check_experiment()
         self._workspace.save_sweep(self.record)
-        self._tracker = self._tracker or Tracker(self._workspace, self.record.experiment, self.say)
         self._tracker.send_sweep(self.record)
         return self._tracker
 

@@ -63,8 +63,9 @@ class _InStore:
         self._plain_errors = store.plain_errors
         with store.plain_errors():
             self._store = store.Store(Workspace())
-            self._id, self._run = run_id, self._store.client.get_run(run_id)
-            self._files = {file.path for file in self._store.client.list_artifacts(run_id)}
+            self._run = self._store.run(run_id)
+            self._id = self._run.info.run_id
+            self._files = self._store.files(self._id)
         if self._run.data.tags.get(store.KIND) != "run":
             raise UserError(
                 f"{run_id} is not a training run. Give the id of a nested run: one that has a seed."
