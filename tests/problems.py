@@ -28,7 +28,7 @@ class Case:
         def per_run(value):
             return torch.full((len(self.theta),), value, dtype=self.theta.dtype)
 
-        streams = Streams(range(len(self.theta)))
+        streams = Streams(range(len(self.theta)), "Toy-v0")
         memory = {} if memory is None else memory
         problem = ConstrainedProblem(self.surrogate(), streams, memory, region, per_run(radius))
         settings = {name: per_run(x) if isinstance(x, float) else x for name, x in settings.items()}

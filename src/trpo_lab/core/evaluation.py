@@ -17,7 +17,8 @@ from trpo_lab.spec.run import EPISODES_AT_ONCE, RunSpec
 def evaluate(specs: Sequence[RunSpec], policy: Policy, theta: Tensor, scaler: Scaler) -> Tensor:
     """[run]: the mean return. Each copy plays exactly one episode, so short episodes are not favoured."""
     settings = specs[0].settings
-    keys = Streams([spec.seed for spec in specs]).keys(Purpose.EVALUATION, settings["eval.episodes"])
+    streams = Streams([spec.seed for spec in specs], settings["env"])
+    keys = streams.keys(Purpose.EVALUATION, settings["eval.episodes"])
     returns = []
     for first in range(0, keys.shape[1], EPISODES_AT_ONCE):
         some_keys = keys[:, first : first + EPISODES_AT_ONCE]

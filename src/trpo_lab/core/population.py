@@ -143,7 +143,8 @@ class Population:
         return joined["metrics"] | ({} if radius is None else {"update/delta": radius})
 
     def _streams(self) -> Streams:
-        return Streams([spec.seed for spec in self.specs], self.progress[0].iteration)
+        seeds = [spec.seed for spec in self.specs]
+        return Streams(seeds, self.specs[0].settings["env"], self.progress[0].iteration)
 
     def _initial_state(self) -> State:
         streams = self._streams()

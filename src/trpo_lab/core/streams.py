@@ -1,7 +1,8 @@
-"""Random streams. Each is named by a run's seed, a purpose and an iteration, so none has state to save."""
+"""Random streams. Each is named by a seed, a task, a purpose and an iteration, so none has state to save."""
 
+import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -22,6 +23,8 @@ class Purpose(IntEnum):
 @dataclass(frozen=True)
 class Streams:
     seeds: Sequence[int]
+    task: str
+    """So that one seed's luck on two tasks is independent, and they count as two observations."""
     iteration: int = 0
 
     def generators(self, purpose: Purpose) -> list[np.random.Generator]:
@@ -39,7 +42,8 @@ class Streams:
 
     def __getitem__(self, rows: slice | Tensor) -> Streams:
         seeds = self.seeds[rows] if isinstance(rows, slice) else [self.seeds[row] for row in rows.tolist()]
-        return Streams(seeds, self.iteration)
+        return replace(self, seeds=seeds)
 
     def _sequences(self, purpose: Purpose) -> list[np.random.SeedSequence]:
-        return [np.random.SeedSequence(seed, spawn_key=(purpose, self.iteration)) for seed in self.seeds]
+        key = purpose, self.iteration, zlib.crc32(self.task.encode())
+        return [np.random.SeedSequence(seed, spawn_key=key) for seed in self.seeds]

@@ -50,7 +50,8 @@ class Training:
     def __init__(self, specs: Sequence[RunSpec], snapshots: Sequence[Snapshot] = ()) -> None:
         """`snapshots`, if given, are one for each run, all of the same iteration."""
         settings = specs[0].settings
-        keys = Streams([spec.seed for spec in specs]).keys(Purpose.ENVIRONMENT, settings["rollout.envs"])
+        streams = Streams([spec.seed for spec in specs], settings["env"])
+        keys = streams.keys(Purpose.ENVIRONMENT, settings["rollout.envs"])
         self._env = make_env(settings["env"], specs[0].env_kwargs, keys)
         self._runs = list(range(len(specs)))
         self._totals: list[dict[str, float]] = [dict(each.counters["totals"]) for each in snapshots]
