@@ -5,7 +5,7 @@ from typing import Any
 
 from publish import FINDINGS, read, read_plans
 
-from trpo_lab.analysis.verdicts import SMALL_LEAD
+SMALL_LEAD = "though by less than the margin"
 
 
 def claims(folder: Path) -> dict[str, dict[str, Any]]:

@@ -1,8 +1,8 @@
 question: Is TRPO insensitive to the radius Δ, so that a poor setting still does not do badly?
 environments: [CartPole-v1, Acrobot-v1, Pendulum-v1]
-seeds: 20
+seeds: {until: decided, max: 200}
 score: final
-tuning: {seeds: 3, points: 9, decades: 2, score: mean}
+tuning: {seeds: 10, points: 9, decades: 2, score: mean}
 sensitivity: {points: 9, decades: 2}
 
 arms:

@@ -1,8 +1,8 @@
 question: Does a KL region learn better than a ball, and is the ball cheaper to solve?
 environments: [CartPole-v1, Acrobot-v1, Pendulum-v1]
-seeds: 20
+seeds: {until: decided, max: 200}
 score: mean
-tuning: {seeds: 3, points: 9, decades: 2, score: mean}
+tuning: {seeds: 10, points: 9, decades: 2, score: mean}
 
 arms:
   natural_kl: {settings: {variant: trpo, solver: natural, constraint: kl}, tune: delta}
@@ -20,6 +20,7 @@ claims:
     a: natural_kl
     b: natural_l2
     metric: mean
+    by: mean
     margin: 0.1
   natural_ball_is_cheaper:
     text: With the natural solver, the ball is cheaper to solve.
@@ -27,13 +28,15 @@ claims:
     a: natural_l2
     b: natural_kl
     metric: passes
-    margin: 1
+    by: rank
+    margin: 0.1
   projected_kl_learns_better:
     text: With the projected solver, a KL region learns better than a ball.
     kind: beats
     a: projected_kl
     b: projected_l2
     metric: mean
+    by: mean
     margin: 0.1
   projected_ball_is_cheaper:
     text: With the projected solver, the ball is cheaper to solve.
@@ -41,13 +44,15 @@ claims:
     a: projected_l2
     b: projected_kl
     metric: passes
-    margin: 1
+    by: rank
+    margin: 0.1
   lagrangian_kl_learns_better:
     text: With the Lagrangian solver, a KL region learns better than a ball.
     kind: beats
     a: lagrangian_kl
     b: lagrangian_l2
     metric: mean
+    by: mean
     margin: 0.1
   lagrangian_ball_is_cheaper:
     text: With the Lagrangian solver, the ball is cheaper to solve.
@@ -55,4 +60,5 @@ claims:
     a: lagrangian_l2
     b: lagrangian_kl
     metric: passes
-    margin: 1
+    by: rank
+    margin: 0.1

@@ -1,8 +1,8 @@
 question: Does TRPO reach the policy gradient's performance with less experience?
 environments: [CartPole-v1, Acrobot-v1, Pendulum-v1]
-seeds: 20
+seeds: {until: decided, max: 200}
 score: final
-tuning: {seeds: 3, points: 9, decades: 2, score: mean}
+tuning: {seeds: 10, points: 9, decades: 2, score: mean}
 
 arms:
   natural: {settings: {variant: trpo, solver: natural}, tune: delta}
@@ -17,6 +17,7 @@ claims:
     a: textbook
     b: reinforce
     metric: steps
+    by: rank
     margin: 0.1
   natural_sooner:
     text: TRPO reaches the policy gradient's final performance with less experience.
@@ -24,4 +25,5 @@ claims:
     a: natural
     b: pg
     metric: steps
+    by: rank
     margin: 0.1

@@ -1,8 +1,8 @@
 question: Does shrinking Δ over a run beat holding it constant?
 environments: [CartPole-v1, Acrobot-v1, Pendulum-v1]
-seeds: 20
+seeds: {until: decided, max: 200}
 score: final
-tuning: {seeds: 3, points: 9, decades: 2, score: mean}
+tuning: {seeds: 10, points: 9, decades: 2, score: mean}
 
 arms:
   constant: {settings: {variant: trpo, solver: natural, schedule: constant}, tune: delta}
@@ -17,6 +17,7 @@ claims:
     a: linear
     b: constant
     metric: final
+    by: mean
     margin: 0.1
   exponential_beats_constant:
     text: Shrinking Δ exponentially beats holding it constant.
@@ -24,6 +25,7 @@ claims:
     a: exponential
     b: constant
     metric: final
+    by: mean
     margin: 0.1
   adaptive_beats_constant:
     text: Shrinking Δ when the return stalls beats holding it constant.
@@ -31,4 +33,5 @@ claims:
     a: adaptive
     b: constant
     metric: final
+    by: mean
     margin: 0.1

@@ -1,8 +1,8 @@
 question: Does TRPO's learning curve swing less than the policy gradient's?
 environments: [CartPole-v1, Acrobot-v1, Pendulum-v1]
-seeds: 20
+seeds: {until: decided, max: 200}
 score: final
-tuning: {seeds: 3, points: 9, decades: 2, score: mean}
+tuning: {seeds: 10, points: 9, decades: 2, score: mean}
 
 arms:
   natural: {settings: {variant: trpo, solver: natural}, tune: delta}
@@ -10,7 +10,6 @@ arms:
   pg: {settings: {variant: pg}, tune: lr}
   reinforce: {settings: {recipe: textbook, variant: pg}, tune: lr}
 
-# A curve that rises evenly changes by 0.04 of its range a window. The margin on swing is half of that.
 claims:
   textbook_swing:
     text: Textbook TRPO's learning curve swings less than REINFORCE's.
@@ -18,13 +17,15 @@ claims:
     a: textbook
     b: reinforce
     metric: swing
-    margin: 0.02
+    by: rank
+    margin: 0.1
   textbook_drawdown:
     text: Textbook TRPO falls less far from its best than REINFORCE.
     kind: beats
     a: textbook
     b: reinforce
     metric: drawdown
+    by: rank
     margin: 0.1
   natural_swing:
     text: TRPO's learning curve swings less than the policy gradient's.
@@ -32,11 +33,13 @@ claims:
     a: natural
     b: pg
     metric: swing
-    margin: 0.02
+    by: rank
+    margin: 0.1
   natural_drawdown:
     text: TRPO falls less far from its best than the policy gradient.
     kind: beats
     a: natural
     b: pg
     metric: drawdown
+    by: rank
     margin: 0.1

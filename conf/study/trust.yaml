@@ -1,6 +1,6 @@
 question: Does the surrogate's gain track the true gain inside the region, and not far outside it?
 environments: [FrozenLake-v1]
-seeds: 20
+seeds: {until: decided, max: 200}
 score: final
 
 arms:

@@ -1,8 +1,8 @@
 question: What do the first-order variants save, and what do they give up?
 environments: [CartPole-v1, Acrobot-v1, Pendulum-v1]
-seeds: 20
+seeds: {until: decided, max: 200}
 score: mean
-tuning: {seeds: 3, points: 9, decades: 2, score: mean}
+tuning: {seeds: 10, points: 9, decades: 2, score: mean}
 
 # Each arm tunes the setting that sets the size of its steps.
 arms:
@@ -18,13 +18,15 @@ claims:
     a: clip
     b: trpo
     metric: passes
-    margin: 1
+    by: rank
+    margin: 0.1
   clip_gives_up_performance:
     text: The variant clip gives up some performance against trpo.
     kind: beats
     a: trpo
     b: clip
     metric: mean
+    by: mean
     margin: 0.1
   penalty_wins_somewhere:
     text: The variant penalty is better than trpo on some tasks.
@@ -32,5 +34,6 @@ claims:
     a: penalty
     b: trpo
     metric: mean
+    by: mean
     margin: 0.1
     where: some

@@ -7,12 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from analysis.fake_tracker import FakeTracker
-from scipy import stats
 
 from trpo_lab.analysis import api
 from trpo_lab.analysis.api import load
 from trpo_lab.analysis.comparison import compare
-from trpo_lab.analysis.intervals import ALPHA
 from trpo_lab.analysis.pairwise import judge_scores
 from trpo_lab.analysis.tracked import sweep_results
 from trpo_lab.errors import UserError
@@ -39,11 +37,14 @@ def test_load_is_tidy(tracker):
 
 
 def test_our_own_runs_are_paired_and_others_are_not(tracker):
-    frame = load("demo")
-    a, b = (frame[frame["arm"] == arm]["eval_return"].dropna() / 100 for arm in (A, B))
-    verdict, expected = compare(frame, A, B), stats.ttest_rel(a, b).confidence_interval(1 - ALPHA)
-    assert (verdict.verdict, verdict.low, verdict.high) == ("supported", *map(pytest.approx, expected))
-    assert compare(frame[["arm", "env", "seed", "step", "return"]], A, B).verdict == "inconclusive"
+    levels = np.linspace(20, 80, 10)
+    tracker.add({"variant": "pg"}, levels + 5)
+    tracker.add({"variant": "ppo"}, levels)
+    frame, arms = load("demo"), ("variant=pg", "variant=ppo")
+    assert (compare(frame, *arms).by, compare(frame, *arms).other.outcome) == ("mean", "ahead")
+    assert compare(frame, *arms, by="rank").estimate == 0.5
+    assert compare(frame, *arms, by="rank", paired=False).verdict == "inconclusive"
+    assert compare(frame[["arm", "env", "seed", "step", "return"]], *arms).verdict == "inconclusive"
 
 
 @pytest.mark.parametrize("score", ["final", "mean"])
@@ -98,17 +99,21 @@ def test_runs_of_different_code_are_never_pooled(tracker):
 
 def test_a_frame_of_plain_scores():
     frame = pd.DataFrame(
-        {"arm": np.repeat(["a", "b"], 3), "seed": [0, 1, 2] * 2, "return": [9, 10, 11, 1, 2, 3]}
+        {"arm": np.repeat(["a", "b"], 4), "seed": [0, 1, 2, 3] * 2, "return": [9, 10, 11, 12, 1, 2, 3, 4]}
     )
-    assert (compare(frame, "a", "b").verdict, compare(frame, "a", "b").estimate) == ("supported", 8)
+    assert (compare(frame, "a", "b").verdict, compare(frame, "a", "b").by) == ("supported", "rank")
+    assert compare(frame.assign(floor=0, reference=16), "a", "b").estimate == 0.5
+    assert compare(frame, "a", "b", by="mean").verdict == "untestable"
     assert compare(frame.set_index(["arm", "seed"]), "b", "a").verdict == "refuted"
     for arguments, options, message in [
         ((frame, "a", "bb"), {}, "Did you mean 'b'"),
         ((frame, "a", "a"), {}, "Both arms"),
         ((frame, "a", "b"), {"margin": float("nan")}, "above 0"),
         ((frame, "a", "b"), {"score": "best"}, "'final' or 'mean'"),
+        ((frame, "a", "b"), {"by": "median"}, "'mean' or 'rank'"),
+        ((frame, "a", "b"), {"by": "rank", "margin": 3}, "under 0.5"),
         ((frame.iloc[:0], "a", "b"), {}, "no rows"),
-        ((pd.concat([frame, frame]), "a", "b"), {}, "row 7 has the same"),
+        ((pd.concat([frame, frame]), "a", "b"), {}, "row 9 has the same"),
     ]:
         with pytest.raises(UserError, match=message):
             compare(*arguments, **options)
@@ -121,7 +126,8 @@ def run_script(name, monkeypatch, *arguments):
 
 def test_the_claims_script(tracker, monkeypatch, tmp_path):
     found = run_script("claims.py", monkeypatch, "demo", B, "--out", tmp_path / "figure.svg")
-    assert found["verdicts"][["claim", "verdict"]].to_numpy().tolist() == [[f"{A} beats {B}", "supported"]]
+    assert found["verdicts"][["claim", "verdict"]].to_numpy().tolist() == [[f"{A} beats {B}", "inconclusive"]]
+    assert found["verdicts"]["estimate"][0] == pytest.approx(0.05, abs=0.01)
     assert (tmp_path / "figure.svg").exists()
 
 
@@ -137,7 +143,7 @@ def test_the_claims_script_keeps_one_unit_where_a_task_has_no_preset(tracker, mo
                 tracker.log(run, level, noise=0)
     found = run_script("claims.py", monkeypatch, "demo", B, "--out", tmp_path / "figure.svg")
     estimates = found["verdicts"].set_index("env")["estimate"].to_dict()
-    assert estimates == pytest.approx({"Toy-v0": 0.4, "Own-v0": 0.75, "pooled": 0.575})
+    assert estimates == pytest.approx({"Toy-v0": 0.5, "Own-v0": 0.5, "pooled": 0.5})
 
 
 def test_the_sensitivity_script(tracker, monkeypatch, tmp_path):

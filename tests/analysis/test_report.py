@@ -41,9 +41,9 @@ class Page(HTMLParser):
 def test_a_sweep_gets_verdicts_figures_and_tables(tmp_path):
     tracker = FakeTracker()
     for variant, level in (("clip", 40), ("trpo", 90), ("penalty", 90)):
-        tracker.add({"variant": variant, "gamma": 0.9}, [level] * 5)
+        tracker.add({"variant": variant, "gamma": 0.9}, [level] * 60)
     arms, claims = build(tracker, tmp_path, pdf=True)
-    finals = [run.metrics["eval/return"] for run in tracker.runs("demo")[:5]]
+    finals = [run.metrics["eval/return"] for run in tracker.runs("demo")[:60]]
     assert arms["variant=clip"]["mean"]["estimate"] == pytest.approx(np.mean(finals) / 100)
     assert sorted(claim["verdict"] for claim in claims.values()) == ["refuted", "supported", "supported"]
     page = Page(tmp_path / "report.html")
@@ -73,7 +73,10 @@ def test_a_diverged_run_lowers_its_arm_and_a_missing_one_is_shown(tmp_path):
     arms, claims = build(tracker, tmp_path)
     arm = arms["variant=trpo"]
     assert (arm["runs"], arm["diverged"], arm["missing"], arm["mean"]["estimate"]) == (5, 1, 2, 0.8)
-    assert "Missing, and left out: 2 runs of 14." in claims["variant=clip beats variant=trpo"]["notes"]
+    assert (
+        "Missing, and given the value least favourable to the verdict: 2 runs of 14."
+        in claims["variant=clip beats variant=trpo"]["notes"]
+    )
     assert "| variant=trpo | Toy-v0 | missing | 2 | 1 and 6 |" in (tmp_path / "report.md").read_text("utf-8")
 
 
@@ -108,7 +111,7 @@ def test_many_arms_are_set_against_the_best_and_corrected_for_all_pairs(tmp_path
 def test_an_average_that_one_environment_contradicts_says_so(tmp_path):
     tracker = FakeTracker()
     for variant, env, level in (("trpo", "A", 90), ("trpo", "B", 40), ("clip", "A", 20), ("clip", "B", 60)):
-        tracker.add({"variant": variant, "env": env}, [level] * 4)
+        tracker.add({"variant": variant, "env": env}, [level] * 40)
     claim = build(tracker, tmp_path)[1]["variant=trpo beats variant=clip"]
     assert (claim["verdict"], claim["estimate"]) == ("supported", pytest.approx(0.25, abs=0.01))
     assert claim["notes"] == ["That is the average: taken alone, it is refuted on B."]

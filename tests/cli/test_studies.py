@@ -32,4 +32,9 @@ def test_a_users_study_runs_and_a_moved_margin_is_owned_up_to(here, capsys):
 def test_a_dry_run_gives_a_whole_grid_one_row(here, capsys):
     run(["study=variants", "env=CartPole-v1", "dry_run=true"])
     rows = re.findall(r"clip on CartPole-v1, (\w+)\W+(\d+)\W+(\d+ to \d+)", capsys.readouterr().out)
-    assert rows == [("tuning", "27", "1000000 to 1000002"), ("fresh", "20", "0 to 19")]
+    assert rows == [
+        ("tuning", "90", "1000000 to 1000009"),
+        ("fresh", "10", "0 to 9"),
+        ("tuning", "90", "1000000 to 1000009"),
+        ("fresh", "200", "0 to 199"),
+    ]

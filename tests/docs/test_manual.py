@@ -20,7 +20,7 @@ from trpo_lab.cli.commands import app
 from trpo_lab.cli.run import run
 
 SMALL = [*TINY, "report=true", "workers=1", "seed=range(3)"]
-SMALL_STUDY = ["study.tuning.points=3", "study.tuning.seeds=1"]
+SMALL_STUDY = ["study.tuning.points=3"]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 
 
@@ -146,7 +146,7 @@ def check_the_tutorial(printed, here):
     assert re.search(r"variant=trpo .*variant=clip .*mean score .*95% interval", printed["python"])
 
     study = "python src/run.py --config-dir my study=tuned"
-    assert "50 to train" in printed[f"{study} dry_run=true"]  # 2 arms × (5 values × 3 seeds + 10 seeds)
+    assert "120 to train" in printed[f"{study} dry_run=true"]  # 2 arms × (5 values × 10 seeds + 10 seeds)
     report = report_of(printed[study])
     assert runs_by_arm(report) == {"trpo": 3, "clip": 3}
     (claim,) = report["claims"]

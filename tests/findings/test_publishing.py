@@ -8,7 +8,7 @@ import yaml
 from commands import ROOT, TINY
 
 SMALL = dict(each.split("=") for each in TINY if not each.startswith("report="))
-SMALL |= {"env": "CartPole-v1", "study.tuning.points": 3, "study.tuning.seeds": 1}
+SMALL |= {"env": "CartPole-v1", "study.tuning.points": 3, "env.floor": 0, "env.reference": 500}
 
 
 def script(folder, name, *arguments, code=0):
@@ -30,9 +30,9 @@ def test_a_published_run_gives_its_digest_and_an_altered_one_does_not(tmp_path):
 
     runs = pd.read_csv(kept / "runs.csv", dtype={"digest": str})
     fresh = runs[runs.phase == "fresh"]
-    # Two seeds give no interval, so the pilot asks for all there are.
+    # Two seeds decide nothing, so the pilot asks for all there are.
     assert sorted(set(fresh.seed)) == [3000, 3001, 3002, 3003]
-    assert len(runs) == 3 * 3 + 3 * 4
+    assert len(runs) == 3 * 3 * 10 + 3 * 4
     means = fresh.groupby("arm")["mean"].mean() / 500
     claims = {claim["name"]: claim for claim in json.loads((kept / "report.json").read_text())["claims"]}
     lead = claims["clip_gives_up_performance"]["estimate"]

@@ -2,6 +2,8 @@
 
 import json
 import math
+import re
+from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,14 +13,15 @@ import yaml
 from analysis.fake_tracker import STEPS, FakeTracker
 
 from trpo_lab.analysis.report import report_sweep
+from trpo_lab.analysis.studies.claims import judge_claim, judge_claims
 from trpo_lab.analysis.studies.declaration import PROBED_MULTIPLES, StudyRecord
 from trpo_lab.analysis.studies.evidence import Evidence
-from trpo_lab.analysis.studies.findings import judge_claim
 from trpo_lab.analysis.tracked import history_from, sweep_results
 from trpo_lab.errors import UserError
 from trpo_lab.sweep.study import run_study
 
 SHIPPED = sorted((Path(__file__).parents[2] / "conf/study").glob("*.yaml"))
+UNTIL_DECIDED = {"until": "decided", "max": 200}
 
 
 class FakeSession(FakeTracker):
@@ -28,7 +31,7 @@ class FakeSession(FakeTracker):
 
     def __init__(self, behave):
         super().__init__()
-        self.behave, self.phases, self.previewed = behave, [], []
+        self.behave, self.phases, self.previewed, self.said = behave, [], [], []
 
     def plan(self, overrides, seeds, labels=None):
         if overrides.get("lr", 0) > 1000:
@@ -44,15 +47,21 @@ class FakeSession(FakeTracker):
             self.log(run, **self.behave(run.settings, run.seed))
 
     def outcome(self, run):
-        tracked = self.tracked[run.identity]
-        folder = SimpleNamespace(curve=lambda metric: self.history(run.identity, metric))
+        tracked, series = self.tracked[run.identity], self.histories[run.identity]
+        folder = SimpleNamespace(
+            curve=lambda metric: self.history(run.identity, metric),
+            records=lambda: [
+                {"step": step, "metrics": {name: xs[i] for name, xs in series.items() if i < len(xs)}}
+                for i, step in enumerate(STEPS)
+            ],
+        )
         return SimpleNamespace(status=tracked.status, final=tracked.metrics.get("eval/return"), folder=folder)
 
     def preview(self, runs):
-        self.previewed += runs
+        self.previewed.append(len(runs))
 
     def say(self, text):
-        pass
+        self.said.append(text)
 
 
 def run(behave, arms, claims=None, asked=None, **study):
@@ -60,7 +69,7 @@ def run(behave, arms, claims=None, asked=None, **study):
     declared = {
         "name": "demo",
         "environments": ["A"],
-        "seeds": 6,
+        "seeds": UNTIL_DECIDED if claims else 6,
         "arms": arms,
         "claims": claims or {},
         **study,
@@ -69,11 +78,14 @@ def run(behave, arms, claims=None, asked=None, **study):
     return session
 
 
-def judge(behave, arms, claim, **options):
-    session = run(behave, arms, {"claim": claim}, **options)
+def evidence_of(session):
     record = StudyRecord.model_validate(json.loads(json.dumps(session.record.study)))
-    evidence = Evidence(record, sweep_results(session, session.record), history_from(session))
-    return judge_claim(evidence, "claim", record.declared.claims["claim"])
+    return Evidence(record, sweep_results(session, session.record), history_from(session))
+
+
+def judge(behave, arms, claim, **options):
+    evidence = evidence_of(run(behave, arms, {"claim": claim}, **options))
+    return judge_claim(evidence, "claim", evidence.study.claims["claim"])
 
 
 def arm(variant="trpo", **fields):
@@ -93,6 +105,8 @@ def by_variant(**options):
 
 FLAT = by_variant(trpo={}, pg={})
 GRID = {"a": arm(tune="lr", vary="lr")}
+VARIED = {"a": arm(vary="lr")}
+SMALL_GRID = {"a": arm(vary="lr", values=[0.001, 0.01, 0.1])}
 INSENSITIVE = {"kind": "insensitive", "arm": "a"}
 PAIR = {"a": arm(), "b": arm("pg")}
 
@@ -103,31 +117,68 @@ def beats(metric, **fields):
 
 def test_the_grid_is_centred_on_what_other_seeds_found_best():
     tuning, fresh = run(peaked(0.1), GRID, asked={"seed": [1_000_000, 5]}).phases
-    assert {run.seed for run in tuning} == {1_000_001, 1_000_002, 1_000_003}
+    assert {run.seed for run in tuning} == set(range(1_000_001, 1_000_011))
     assert {run.seed for run in fresh} == {1_000_000, 5}
     assert sorted({run.settings["lr"] for run in fresh}) == pytest.approx(np.logspace(-3, 1, 9), rel=0.001)
 
 
-def test_a_diverged_tuning_run_counts_against_its_setting():
+@pytest.mark.parametrize(("status", "count"), [("diverged", "diverged"), ("failed", "missing")])
+def test_a_lost_tuning_run_counts_against_its_setting(status, count):
     def behave(settings, seed):
         risky = settings["lr"] == 0.1 and seed == 1_000_000
-        return peaked(0.1)(settings, seed) | {"status": "diverged" if risky else "finished"}
+        return peaked(0.1)(settings, seed) | {"status": status if risky else "finished"}
 
     (choice,) = run(behave, GRID).record.study["choices"]
     assert choice["best"] in (0.0316, 0.316)
-    assert choice["diverged"] == 1
+    assert choice[count] == 1
+
+
+def test_tuning_says_how_sure_its_choice_is():
+    def noisy(settings, seed):
+        return {"level": 50 + np.random.default_rng([seed, int(settings["lr"] * 1e6)]).normal(0, 10)}
+
+    assert run(peaked(0.1), GRID).record.study["choices"][0]["certainty"] == 1
+    verdict = judge(noisy, {"a": arm(tune="lr"), "b": arm("pg")}, beats("final"), seeds=3)
+    assert re.search(r"Resampled, it chooses them [1-8]\d% of the time for a on A", repr(verdict))
 
 
 def test_a_best_setting_at_the_edge_is_flagged():
-    assert "edge of the grid for a on A" in judge(peaked(50), GRID, INSENSITIVE).notes[-1]
+    assert "edge of the grid for a on A" in judge(peaked(50), GRID, INSENSITIVE, seeds=3).notes[-1]
 
 
 def test_insensitive():
-    assert judge(FLAT, GRID, INSENSITIVE).verdict == "supported"
-    verdict = judge(peaked(0.01), GRID, INSENSITIVE)
+    flat = judge(FLAT, SMALL_GRID, INSENSITIVE)
+    assert (flat.verdict, flat.outcome, flat.details["decades_shown"]) == ("supported", "equivalent", 2)
+    assert flat.high < 0.1
+    verdict = judge(peaked(0.01), VARIED, INSENSITIVE)
     assert (verdict.verdict, verdict.estimate) == ("refuted", pytest.approx(0.3, abs=0.02))
-    assert verdict.details["decades_shown"] == 1
-    assert judge(peaked(0.01), GRID, INSENSITIVE | {"decades": 0.5}).verdict == "supported"
+    assert 0.1 < verdict.low < 0.3 < verdict.high
+    assert judge(peaked(0.01, 5), VARIED, INSENSITIVE | {"decades": 0.5}).verdict == "supported"
+
+
+def test_one_bad_cell_is_named_and_the_width_is_given_on_each_side():
+    def behave(settings, seed):
+        return {"level": {0.01: 91, 1: 20}.get(settings["lr"], 90), "noise": 0}
+
+    verdict = judge(behave, VARIED, INSENSITIVE, seeds=100, sensitivity={"points": 5})
+    assert "rests on one cell: without a lr×100 on A, the largest gap seen is 0.010" in verdict.sentence
+    assert verdict.details == {"decades_shown": 3, "decades_seen": 3, "decades_below": 2, "decades_above": 1}
+    assert "one cell" not in judge(peaked(0.01), VARIED, INSENSITIVE).sentence
+
+
+def test_opposite_trends_on_two_tasks_do_not_cancel():
+    def behave(settings, seed):
+        return {"level": 60 + 25 * math.log10(settings["lr"] / 0.01) * (1 if settings["env"] == "A" else -1)}
+
+    verdict = judge(behave, SMALL_GRID, INSENSITIVE, environments=["A", "B"])
+    assert (verdict.verdict, verdict.estimate) == ("refuted", pytest.approx(0.5, abs=0.01))
+
+
+def test_a_grid_at_the_ceiling_says_so():
+    verdict = judge(lambda settings, seed: {"level": 100 + 1000 * settings["lr"]}, SMALL_GRID, INSENSITIVE)
+    assert verdict.verdict == "supported"
+    assert "This rests on a ceiling" in verdict.sentence
+    assert any(note.startswith("Clipped to the floor or the reference") for note in verdict.notes)
 
 
 @pytest.mark.parametrize("asked", [{}, {"lr": [0.1, 0.2, 0.3]}])
@@ -144,20 +195,22 @@ def test_a_method_that_never_learns_is_neither_insensitive_nor_stable():
 
 def test_environments_that_were_not_learned_do_not_dilute_a_gap():
     def behave(settings, seed):
-        return peaked(0.01, 10)(settings, seed) if settings["env"] == "A" else {"level": 0}
+        return peaked(0.01, 20)(settings, seed) if settings["env"] == "A" else {"level": 0}
 
-    verdict = judge(behave, GRID, INSENSITIVE, environments=["A", "B", "C"])
+    verdict = judge(behave, VARIED, INSENSITIVE, environments=["A", "B", "C"])
     assert (verdict.verdict, verdict.environments["B"].verdict) == ("refuted", "untestable")
     assert verdict.sentence.startswith("On A only.")
 
 
-def test_less_sensitive_is_the_difference_in_mean_loss():
+def test_less_sensitive_is_the_difference_in_gaps():
     def behave(settings, seed):
-        return peaked(0.01, 4 if settings["variant"] == "trpo" else 20)(settings, seed)
+        return peaked(0.01, 4 if settings["variant"] == "trpo" else 40)(settings, seed)
 
     arms = {"a": arm(vary="lr"), "b": arm("pg", vary="lr")}
     verdict = judge(behave, arms, {"kind": "less_sensitive", "a": "a", "b": "b"})
-    assert (verdict.verdict, verdict.estimate) == ("supported", pytest.approx(0.16 * 1.25, abs=0.01))
+    assert (verdict.verdict, verdict.estimate) == ("supported", pytest.approx(0.72, abs=0.01))
+    reverse = judge(behave, arms, {"kind": "less_sensitive", "a": "b", "b": "a"})
+    assert reverse.verdict == "refuted"
 
 
 def test_a_badly_chosen_centre_does_not_make_an_arm_less_sensitive():
@@ -166,7 +219,7 @@ def test_a_badly_chosen_centre_does_not_make_an_arm_less_sensitive():
         return {"level": 90 if at_best else 40}
 
     arms = {"a": arm(vary="lr"), "b": arm("pg", vary="lr")}
-    verdict = judge(behave, arms, {"kind": "less_sensitive", "a": "a", "b": "b"})
+    verdict = judge(behave, arms, {"kind": "less_sensitive", "a": "a", "b": "b"}, seeds=30)
     assert (verdict.verdict, verdict.estimate) == ("inconclusive", pytest.approx(0, abs=0.01))
 
 
@@ -178,13 +231,15 @@ def test_stability_and_cost():
     assert judge(behave, PAIR, beats("swing")).verdict == "supported"
     assert judge(behave, PAIR, beats("drawdown")).verdict == "supported"
     cost = judge(behave, PAIR, beats("passes"))
-    assert (cost.verdict, cost.estimate) == ("refuted", -27)
+    assert (cost.verdict, cost.outcome, cost.by, cost.estimate) == ("refuted", "behind", "rank", -0.5)
+    assert "averages 30.00 against 3.000" in cost.sentence
 
 
 def test_a_region_that_hardly_ever_binds_is_pointed_out():
     behave = by_variant(trpo={"metrics": {"total/bound_share": [0.04]}}, pg={})
-    assert judge(behave, PAIR, beats("final")).notes == (
-        "The region limited only 4% of the updates of a on A.",
+    assert (
+        "seldom binds: it limited 4% of the updates of a on A."
+        in judge(behave, PAIR, beats("final")).sentence
     )
 
 
@@ -204,8 +259,9 @@ def test_a_run_that_never_reaches_the_level_is_censored_not_dropped():
             return {"level": 50, "speed": 2, "noise": 0}
         return {"level": 100 if seed < 3 else 10, "speed": 5, "noise": 0}
 
-    verdict = judge(behave, PAIR, beats("steps"))
-    assert verdict.estimate == pytest.approx(0.52 - (0.12 + 1) / 2)
+    verdict = judge(behave, PAIR, beats("steps"), seeds=6)
+    assert verdict.estimate == 0
+    assert "averages 0.560 against 0.520" in verdict.sentence
     assert "Censored at the budget: 3 of 6 runs of a." in verdict.notes
 
 
@@ -216,7 +272,7 @@ def test_a_run_that_reaches_the_level_in_the_last_window_is_not_censored():
 
 def test_a_claim_on_some_tasks_keeps_its_notes_on_censored_runs():
     behave = by_variant(trpo={"level": 50}, pg={"noise": 0})
-    verdict = judge(behave, PAIR, beats("steps", where="some"), environments=["A", "B"])
+    verdict = judge(behave, PAIR, beats("steps", where="some"), environments=["A", "B"], seeds=6)
     assert "Censored at the budget: 12 of 12 runs of a." in verdict.notes
 
 
@@ -227,7 +283,7 @@ def test_an_environment_on_which_the_setting_is_not_read_is_named(monkeypatch):
         return plan(self, overrides | ({"solver": "natural"} if overrides["env"] == "B" else {}), *arguments)
 
     monkeypatch.setattr(FakeSession, "plan", unread_on_b)
-    verdict = judge(FLAT, GRID, INSENSITIVE, environments=["A", "B"])
+    verdict = judge(FLAT, GRID, INSENSITIVE, environments=["A", "B"], seeds=3)
     assert "Left out, as a does not read lr there: B." in verdict.notes
 
 
@@ -240,7 +296,7 @@ def test_on_some_tasks_is_corrected_for_the_number_of_tasks():
         }
 
     some, pooled = (
-        judge(behave, PAIR, beats("final", where=where), environments=["A", "B"])
+        judge(behave, PAIR, beats("final", where=where), environments=["A", "B"], seeds=40)
         for where in ("some", "pooled")
     )
     assert (some.verdict, pooled.verdict, some.estimate) == (
@@ -267,6 +323,7 @@ def test_tracks(at, expect, outcome):
     claim = {"kind": "tracks", "arm": "a", "at": at, "expect": expect, "band": [0.75, 1.25]}
     verdict = judge(probed, {"a": {"settings": {"probe": "trust"}}}, claim)
     assert (verdict.verdict, verdict.estimate) == (outcome, pytest.approx(1 / (1 + at / 10), abs=0.005))
+    assert verdict.low <= verdict.estimate <= verdict.high
 
 
 def test_the_command_line_wins():
@@ -281,7 +338,110 @@ def test_a_dry_run_counts_both_phases_and_trains_nothing():
     session = FakeSession(FLAT)
     session.dry_run = True
     run_study(session, {"name": "demo", "arms": GRID}, {})
-    assert (len(session.previewed), session.phases) == (9 * 3 + 9 * 20, [])
+    assert (session.previewed, session.phases) == ([9 * 10 + 9 * 20], [])
+    run_study(
+        session, {"name": "demo", "arms": GRID, "claims": {"c": INSENSITIVE}, "seeds": UNTIL_DECIDED}, {}
+    )
+    assert (session.previewed[1:], session.phases) == ([9 * 10 + 9 * 10, 9 * 10 + 9 * 200], [])
+
+
+def seeds_trained(session):
+    return Counter(run.labels["name"] for run in session.record.runs)
+
+
+def test_rounds_drop_the_arms_that_no_open_claim_needs():
+    behave = by_variant(trpo={}, pg={"level": 10}, clip={"level": 80}, ppo={})
+    arms = PAIR | {"c": arm("clip"), "idle": arm("ppo")}
+    session = run(behave, arms, {"easy": beats("final"), "hard": beats("final", b="c")})
+    assert seeds_trained(session) == {"a": 40, "b": 10, "c": 40, "idle": 10}
+    assert [len(batch) for batch in session.phases] == [40, 10, 10, 20, 20]
+    easy, hard = judge_claims(evidence_of(session))
+    assert (easy.seeds, hard.seeds["a"]) == ({"a": {"A": 10}, "b": {"A": 10}}, {"A": 40})
+    assert (easy.holds_together, hard.verdict, hard.holds_together) == (True, "supported", False)
+    shown = [float(re.search(r"evidence (\S+)", line)[1]) for line in session.said if "hard:" in line]
+    assert shown == sorted(shown)
+    assert shown[-2] < 20 <= shown[-1] == pytest.approx(hard.evidence, rel=0.01)
+
+
+def test_rounds_drop_the_grid_points_and_tasks_that_are_settled():
+    def behave(settings, seed):
+        return {"level": 80 + 3 * math.log10(settings["lr"] / 0.01) * (settings["env"] == "A"), "noise": 0}
+
+    session = run(behave, SMALL_GRID, {"flat": INSENSITIVE}, environments=["A", "B"])
+    given = session.record.study["seeds_given"]["flat"]
+    # A gap g multiplies the boldest 0.6 of the wealth by 1 + 1.1 × (0.1 − g) a seed: g is 0.06, 0.03 and 0.
+    assert given["A"] == {"a lr=0.001": 80, "a lr=0.01": 60, "a lr=0.1": 80}
+    assert set(given["B"].values()) == {40}
+    assert len(session.record.runs) == 220 + 120
+    assert judge_claims(evidence_of(session))[0].verdict == "supported"
+
+
+def test_a_study_stops_at_its_limit_and_says_what_would_settle_it():
+    session = run(FLAT, PAIR, {"c": beats("final")}, seeds={"until": "decided", "max": 17, "first": 50})
+    assert [sorted({run.seed for run in batch})[-1] for batch in session.phases] == [59, 64, 66]
+    (verdict,) = judge_claims(evidence_of(session))
+    assert (verdict.verdict, verdict.seeds["a"]) == ("inconclusive", {"A": 17})
+    settled = judge(FLAT, PAIR, beats("final"), seeds=verdict.seeds_needed + 1)
+    assert (settled.verdict, settled.outcome) == ("refuted", "equivalent")
+
+
+def test_a_round_that_was_cut_short_is_not_judged():
+    class Interrupted(FakeSession):
+        def train(self, runs):
+            super().train(runs)
+            if len(self.phases) == 2:
+                raise KeyboardInterrupt
+
+    session = Interrupted(FLAT)
+    study = {"name": "demo", "environments": ["A"], "arms": PAIR, "claims": {"c": beats("final")}}
+    with pytest.raises(KeyboardInterrupt):
+        run_study(session, study | {"seeds": UNTIL_DECIDED}, {})
+    assert judge_claims(evidence_of(session))[0].seeds["a"] == {"A": 10}
+
+
+def test_a_task_on_which_every_run_crashed_is_not_left_out():
+    def behave(settings, seed):
+        crashes = (settings["variant"], settings["env"]) == ("trpo", "B")
+        return {
+            "level": 90 if settings["variant"] == "trpo" else 60,
+            "status": "failed" if crashes else "finished",
+        }
+
+    verdict = judge(behave, PAIR, beats("final"), environments=["A", "B"], seeds=40)
+    assert (verdict.verdict, verdict.environments["A"].verdict) == ("inconclusive", "supported")
+
+
+def test_tasks_are_separate_observations_only_with_streams_of_their_own():
+    session = run(by_variant(trpo={}, pg={"level": 70}), PAIR, {"c": beats("final")}, environments=["A", "B"])
+    assert judge_claims(evidence_of(session))[0].verdict == "supported"
+    del session.record.study["own_streams"]
+    assert judge_claims(evidence_of(session))[0].verdict == "inconclusive"
+
+
+def test_a_claim_on_any_logged_metric():
+    behave = by_variant(
+        trpo={"metrics": {"policy/entropy": [0.9] * 45 + [0.1] * 5}},
+        pg={"metrics": {"policy/entropy": [0.5] * 50}},
+    )
+    last = judge(behave, PAIR, beats("policy/entropy", better="lower"))
+    assert (last.verdict, last.by, last.other.verdict) == ("supported", "rank", "untestable")
+    mean = judge(behave, PAIR, beats("policy/entropy", better="lower", score="mean", bounds=[0, 2]))
+    assert (mean.verdict, mean.by, mean.estimate) == ("refuted", "mean", pytest.approx(0.5 - 0.82))
+    typo = judge(behave, PAIR, beats("policy/entrpy", better="lower"))
+    assert (typo.verdict, "Did you mean 'policy/entropy'" in typo.sentence) == ("untestable", True)
+
+
+def test_a_claim_on_the_evaluation_curve(monkeypatch):
+    log = FakeSession.log
+
+    def with_evaluations(self, run, **options):
+        log(self, run, **options)
+        early = 80 if run.settings["variant"] == "trpo" else 20
+        self.histories[run.identity]["eval/return"] = [early] * 25 + [90] * 25
+
+    monkeypatch.setattr(FakeSession, "log", with_evaluations)
+    verdict = judge(FLAT, PAIR, beats("eval/return", score="mean"))
+    assert (verdict.verdict, verdict.by, verdict.estimate) == ("supported", "mean", pytest.approx(0.3))
 
 
 @pytest.mark.parametrize(
@@ -290,13 +450,15 @@ def test_a_dry_run_counts_both_phases_and_trains_nothing():
         ({"seed": 3}, {}, "study: There is no key 'seed'. Did you mean 'seeds'"),
         ({"tuning": {"point": 3}}, {}, "study.tuning: There is no key 'point'. Did you mean 'points'"),
         ({"sensitivity": {"points": 4}}, {}, "study.sensitivity.points: .*odd"),
-        ({"seeds": 0}, {}, "study.seeds: .*greater"),
-        ({"seeds": 50_000}, {}, "450,027 runs; the limit"),
+        ({"seeds": 0}, {}, "study.seeds: expected a number of at least 1"),
+        ({"seeds": 50_000}, {}, "450,090 runs; the limit"),
+        ({"tuning": {"seeds": 9}}, {}, "study/demo.yaml, study.tuning.seeds: expected 10 seeds or more"),
+        ({"seeds": UNTIL_DECIDED}, {}, "there are no 'claims'"),
         ({"tuning": {"seeds": [3]}}, {}, "Seed 3 is both"),
         ({"claims": {"c": INSENSITIVE | {"margin": -1}}}, {}, "study.claims.c.margin: "),
         ({"claims": {"c": INSENSITIVE | {"margn": 1}}}, {}, "Did you mean 'margin'"),
         ({"claims": {"c": INSENSITIVE | {"arm": "aa"}}}, {}, "Did you mean 'a'"),
-        ({"claims": {"c": {"kind": "better"}}}, {}, "study.claims.c: .*'beats'"),
+        ({"claims": {"c": {"kind": "better"}}}, {}, "study.claims.c.kind: .*'beats'"),
         ({"arms": PAIR, "claims": {"c": INSENSITIVE}}, {}, "needs the arm 'a' to 'vary'"),
         ({"arms": {"a": arm(tune="lr"), "b": arm("pg", tune="lr", grid=[1, 2])}}, {}, "same size"),
         ({"arms": {"a": arm(tune="steps")}}, {}, "List the values"),

@@ -16,6 +16,7 @@ from trpo_lab.analysis.pairwise import judge_all_pairs
 from trpo_lab.analysis.results import Results, Score, count_statuses
 from trpo_lab.analysis.summary import summarise
 from trpo_lab.analysis.tracked import History, history_from, sweep_results
+from trpo_lab.analysis.verdicts import together_sentence
 from trpo_lab.analysis.wording import counted, listed, one_line
 from trpo_lab.errors import UserError
 from trpo_lab.tracking.records import SweepRecord
@@ -136,6 +137,7 @@ def _document(
         ),
         warnings=warnings,
         verdicts=findings.verdicts,
+        together=together_sentence(findings.verdicts),
         figures=[figure for figure in drawings if figure.panels],
         tables=[*findings.tables, *scores, *returns],
         method=[*results.method, *_method(results), *findings.method],
@@ -147,7 +149,7 @@ def _document(
             "title": title,
             "score": score,
             "normalized": results.normalized,
-            "paired": results.paired,
+            "paired": results.is_paired(*results.arms),
             "arms": [asdict(arm) for arm in arms],
             "claims": [asdict(verdict) for verdict in findings.verdicts],
             "scales": {env: asdict(scale) for env, scale in results.scales.items()},
@@ -185,22 +187,24 @@ def _method(results: Results) -> list[str]:
             "A run's final score is the mean of the last tenth of its curve, and its mean score the mean of "
             "all the curve's points. Where a run is one number, that is its score."
         )
-    if results.normalized:
+    if results.normalize:
         scale = "A normalised score is 0 at the environment's floor and 1 at its reference."
-    elif results.normalize:
-        scale = "Scores are plain returns. The default margin is a tenth of reference minus floor."
     else:
         scale = "Scores are taken as they are, without normalisation."
-    pairing = "Arms are paired by seed." if results.paired else "Runs are taken as independent, never paired."
     return [
         scores,
-        f"{scale} A diverged run scores as the floor. A missing run is counted and left out.",
-        f"The seed is the unit, and every environment has the same weight. {pairing}",
-        "“A beats B” is supported when the interval of the difference in means lies above 0, refuted when it "
-        "lies below the margin without lying above 0, and otherwise inconclusive.",
-        f"Intervals of means are Student's t, built at {1 - ALPHA:.0%} so that they hold 95% on returns that "
-        "are not normal. Those of the IQM, median and optimality gap resample seeds within each environment, "
-        f"and no verdict rests on them. Fewer than {MIN_SEEDS} seeds get no interval.",
+        f"{scale} A diverged run scores as the floor, and ranks below all others. A missing run is left out "
+        "of tables and figures; in a verdict it takes the value least favourable to that verdict.",
+        "Every environment has the same weight. Two arms of our own runs are paired by seed; any others are "
+        "fixed, unpaired samples.",
+        "Verdicts rest on tests by betting (Waudby-Smith and Ramdas 2024), which hold for any distribution "
+        "and at any stopping time. By mean, scores are clipped to their declared floor and reference. By "
+        "rank, a lead is the share of wins less a half; unpaired arms get an exact rank test.",
+        "“A beats B” is supported when the interval of the lead lies above 0, refuted when it lies below the "
+        "margin without lying above 0, and otherwise inconclusive.",
+        f"The intervals in tables and figures only describe. Those of means are Student's t, built at "
+        f"{1 - ALPHA:.0%}; those of the IQM, median and optimality gap resample seeds within each "
+        f"environment. They take {MIN_SEEDS} seeds, and cannot allow for failures too rare to be seen.",
     ]
 
 

@@ -88,13 +88,15 @@ class Scale:
 @dataclass
 class Results:
     runs: list[Run]
-    paired: bool
-    """Whether runs that share a seed share their random numbers."""
+    paired: bool | None = None
+    """Whether runs that share a seed share their random numbers. None: those do that are our own."""
     normalize: bool = True
     notes: list[str] = field(default_factory=list)
     """Warnings for the top of a report."""
     method: list[str] = field(default_factory=list)
     """How the runs were read."""
+    own_streams: bool = False
+    """Whether one seed is known to have had other random numbers on each environment."""
 
     @cached_property
     def arms(self) -> dict[str, dict[str, list[Run]]]:
@@ -121,9 +123,8 @@ class Results:
     def unit(self, score: Score) -> str:
         return f"normalised {score} score" if self.normalized else f"{score} return"
 
-    def default_margin(self, env: str) -> float:
-        in_returns = self.normalize and not self.normalized
-        return DEFAULT_MARGIN * (self.scales[env].span if in_returns else 1)
+    def is_paired(self, *arms: str) -> bool:
+        return all(run.identity for run in self.runs_of(*arms)) if self.paired is None else self.paired
 
     def runs_of(self, *arms: str) -> list[Run]:
         return [run for arm in arms for runs in self.arms[arm].values() for run in runs]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trpo_lab.analysis import aggregates
-from trpo_lab.analysis.intervals import Interval, Sample, mean_of
+from trpo_lab.analysis.intervals import Interval, Sample, mean_interval
 from trpo_lab.analysis.results import Results, Score, count_statuses
 
 
@@ -36,10 +36,6 @@ class ArmSummary:
     environments: dict[str, CellSummary]
 
 
-def mean_interval(sample: Sample, paired: bool) -> Interval:
-    return mean_of(sample, paired).interval() if sample else Interval()
-
-
 def mean_on(sample: Sample, env: str) -> Interval:
     """For one arm on one environment, pairing makes no difference."""
     return mean_interval({env: sample[env]} if env in sample else {}, paired=True)
@@ -57,7 +53,7 @@ def summarise(results: Results, arm: str, score: Score) -> ArmSummary:
             iqm=aggregates.bootstrap(aggregates.iqm, sample),
             last_step=float(np.max(ends)) if ends else None,
         )
-    mean = mean_interval(scores, results.paired)
+    mean = mean_interval(scores, results.is_paired(arm))
     has_optimum = results.normalized or not results.normalize
     return ArmSummary(
         name=arm,

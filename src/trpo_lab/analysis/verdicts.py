@@ -1,40 +1,73 @@
 """A verdict, and the rule for "A beats B"."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from trpo_lab.analysis.intervals import MIN_SEEDS, Contrast, Interval, Sample
-from trpo_lab.analysis.results import Results, count_statuses
-from trpo_lab.analysis.wording import counted, in_sentence, listed, number
+from trpo_lab.analysis.intervals import MIN_SEEDS, Interval
+from trpo_lab.analysis.stats.bets import Bet
+from trpo_lab.analysis.stats.decisions import interval_of, level_of, seeds_to_decide
+from trpo_lab.analysis.wording import in_sentence, listed, number
 
-type Outcome = Literal["supported", "refuted", "inconclusive", "untestable"]
-TOO_FEW_SEEDS = f"an interval needs at least {MIN_SEEDS} seeds of each arm on each environment"
-SMALL_LEAD = "though by less than the margin"
+type Ruling = Literal["supported", "refuted", "inconclusive", "untestable"]
+type Outcome = Literal["ahead", "ahead by less than the margin", "equivalent", "behind", "open"]
+type By = Literal["mean", "rank"]
+MOST_EVIDENCE = math.log(1e300)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Verdict(Interval):
-    verdict: Outcome
+    verdict: Ruling
     sentence: str
+    outcome: Outcome = "open"
+    by: By | None = None
     name: str = ""
     claim: str = ""
     """The statement that was tested, as a study words it."""
     margin: float | None = None
+    level: float | None = None
+    """Of the interval."""
+    evidence: float | None = None
+    """The e-value for the verdict; while it is open, for the side that is nearer."""
+    threshold: float | None = None
+    """The evidence that decides."""
+    holds_together: bool | None = None
+    """Whether the evidence is enough for all of a report's verdicts at once."""
+    other: Verdict | None = None
+    """The answer by rank to a claim on the mean, or the reverse."""
     seeds: dict[str, dict[str, int]] = field(default_factory=dict)
     """arm -> environment -> the runs that were measured."""
     seeds_needed: int | None = None
+    unsettled: dict[str, list[str]] = field(default_factory=dict)
+    """environment -> the arms of which an open verdict needs more runs."""
     environments: dict[str, Verdict] = field(default_factory=dict)
     pooled: bool = False
-    """Whether the estimate is an average over several environments."""
+    """Whether it is on several environments together."""
     details: dict[str, float | None] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
-        return " ".join([f"{self.name}: {self.verdict}.", self.sentence, *self.notes])
+        other = [self.other.as_answer()] if self.other else []
+        return " ".join([f"{self.name}: {self.verdict}.", self.sentence, *other, *self.notes])
+
+    @property
+    def is_decided(self) -> bool:
+        return self.verdict in ("supported", "refuted")
+
+    def as_answer(self) -> str:
+        return (
+            f"By {self.by}: {self.verdict if self.verdict == 'untestable' else self.outcome}. {self.sentence}"
+        )
 
     def noting(self, *notes: str) -> Verdict:
         return replace(self, notes=(*self.notes, *notes))
+
+    def qualified(self, *caveats: str) -> Verdict:
+        """These go into the sentence, since that is what gets quoted."""
+        if self.verdict == "untestable":
+            return self
+        return replace(self, sentence=" ".join([self.sentence, *caveats]))
 
 
 def untestable(reason: str) -> Verdict:
@@ -45,100 +78,116 @@ def same_runs_verdict(a: str, b: str) -> Verdict:
     return untestable(f"{a} and {b} are the same runs: they differ in no setting that the method reads.")
 
 
-def verdict_on(
-    interval: Interval, outcome: Outcome, sentence: str, seeds_needed: int | None = None
-) -> Verdict:
-    """`sentence` comes without its full stop, so that advice on seeds can follow it."""
-    if outcome != "inconclusive":
-        seeds_needed = None
-    elif seeds_needed:
-        sentence += f"; if the estimate holds, about {seeds_needed:,} seeds an arm would settle it"
-    return Verdict(
-        interval.estimate,
-        interval.low,
-        interval.high,
-        verdict=outcome,
-        sentence=f"{sentence}.",
-        seeds_needed=seeds_needed,
-    )
+@dataclass(frozen=True)
+class Trial:
+    """The evidence on each side of a claim, for any multiple of the seeds at hand."""
 
+    support: Callable[[float], float]
+    refutation: Callable[[float], float]
+    threshold: float
+    seeds: int
 
-def beats(interval: Interval, margin: float) -> Outcome:
-    if interval.low is None or interval.high is None:
-        return "inconclusive"
-    if interval.low > 0:
-        return "supported"
-    return "refuted" if interval.high < margin else "inconclusive"
+    @property
+    def ruling(self) -> Ruling:
+        needed = math.log(self.threshold)
+        if self.support(1) >= needed:
+            return "supported"
+        return "refuted" if self.refutation(1) >= needed else "inconclusive"
+
+    def verdict(self, interval: Interval, outcome: Outcome, subject: str, reading: str) -> Verdict:
+        def stronger(times: float) -> float:
+            return max(self.support(times), self.refutation(times))
+
+        ruling, needed, level = self.ruling, None, level_of(self.threshold)
+        if ruling == "inconclusive":
+            if self.seeds < MIN_SEEDS:
+                interval, reading = Interval(interval.estimate), "from too few seeds for an interval"
+            if needed := seeds_to_decide(stronger, self.seeds, self.threshold):
+                reading += f"; if further runs are like these, about {needed:,} seeds an arm would settle it"
+        evidence = self.support(1) if ruling == "supported" else stronger(1)
+        return Verdict(
+            interval.estimate,
+            interval.low,
+            interval.high,
+            verdict=ruling,
+            sentence=f"{subject} is {in_sentence(interval, level)}, {reading}.",
+            outcome=outcome,
+            level=level,
+            evidence=math.exp(min(evidence, MOST_EVIDENCE)),
+            threshold=self.threshold,
+            seeds_needed=needed,
+        )
 
 
 def judge_lead(
-    lead: Contrast,
-    subject: str,
-    margin: float,
-    comparisons: int = 1,
-    bracket: tuple[Contrast, Contrast] | None = None,
+    bet: Bet, estimate: float | None, seeds: int, subject: str, margin: float, threshold: float
 ) -> Verdict:
-    """Whether a lead is real. `subject` names it: "The lead of a over b in final return".
-
-    Where the estimate may be biased, `bracket` has one that errs low and one that errs high.
-    """
-    least, most = bracket or (lead, lead)
-    interval = Interval(lead.estimate, least.interval(comparisons).low, most.interval(comparisons).high)
-    outcome, needed = beats(interval, margin), None
-    if interval.high is None:
-        reading = f"but {TOO_FEW_SEEDS}"
-    elif outcome == "supported":
-        small = f", {SMALL_LEAD} of {number(margin)}" if interval.high < margin else ""
-        reading = f"which lies above 0{small}"
-    elif outcome == "refuted" and interval.high < 0:
-        reading = "which lies below 0: the reverse holds"
-    elif outcome == "refuted":
-        reading = f"so any lead is smaller than the margin of {number(margin)}"
-    else:
-        reading = f"which allows both no lead and one above the margin of {number(margin)}"
-        ways = [(least, least.estimate), (most, margin - most.estimate)]
-        needed = min(
-            filter(None, (way.seeds_to_resolve(room, comparisons) for way, room in ways)), default=None
-        )
-    verdict = verdict_on(interval, outcome, f"{subject} is {in_sentence(interval)}, {reading}", needed)
-    if outcome == "refuted" and lead.error == 0:
-        verdict = verdict.noting(
-            "The seeds do not differ, so the interval has no width; it cannot allow for a failure too "
-            f"rare to show in {counted(lead.seeds, 'seed')}."
-        )
-    return replace(verdict, margin=margin)
+    """Whether a lead is real. `subject` names it: "The lead of a over b in final return"."""
+    trial = Trial(
+        lambda times: float(bet.above(0, times)),
+        lambda times: float(bet.below(margin, times)),
+        threshold,
+        seeds,
+    )
+    low, high = interval_of(bet, threshold, [-margin, 0, margin])
+    outcome, reading = _reading(low, high, margin)
+    return replace(trial.verdict(Interval(estimate, low, high), outcome, subject, reading), margin=margin)
 
 
-def pooled_and_each(
-    judge: Callable[[Sequence[str]], Verdict], environments: Sequence[str], samples: Mapping[str, Sample]
-) -> Verdict:
-    """The verdict over the environments together, with that of each one beside it."""
-    if not environments:
-        return untestable("No environment has a result for every arm of this claim.")
+def _reading(low: float, high: float, margin: float) -> tuple[Outcome, str]:
+    limit = f"the margin of {number(margin)}"
+    if low > 0 and high < margin:
+        return "ahead by less than the margin", f"which lies above 0, though by less than {limit}"
+    if low > 0:
+        return "ahead", "which lies above 0"
+    if high < 0:
+        return "behind", "which lies below 0: the reverse holds"
+    if high >= margin:
+        return "open", f"which allows both no lead and one above {limit}"
+    if low > -margin:
+        return "equivalent", f"so the two are within {limit} of each other"
+    return "open", f"so any lead is smaller than {limit}; whether it is a tie or a loss is open"
 
-    def on(envs: Sequence[str]) -> Verdict:
-        seeds = {arm: {env: len(sample[env]) for env in envs} for arm, sample in samples.items()}
-        return replace(judge(envs), seeds=seeds, pooled=len(envs) > 1)
 
-    each = {env: on([env]) for env in environments}
-    pooled = on(environments) if len(environments) > 1 else each[environments[0]]
-    opposite = {"supported": "refuted", "refuted": "supported"}.get(pooled.verdict)
+def with_parts(whole: Verdict, each: Mapping[str, Verdict]) -> Verdict:
+    """The verdict on the environments together, with that of each one beside it."""
+    seeds: dict[str, dict[str, int]] = {}
+    for part in each.values():
+        for arm, counts in part.seeds.items():
+            seeds.setdefault(arm, {}).update(counts)
+    return replace(whole, seeds=seeds, environments=dict(each), pooled=len(each) > 1)
+
+
+def on_average(whole: Verdict, each: Mapping[str, Verdict]) -> Verdict:
+    opposite = {"supported": "refuted", "refuted": "supported"}.get(whole.verdict)
     if against := [env for env, verdict in each.items() if verdict.verdict == opposite]:
-        pooled = pooled.noting(f"That is the average: taken alone, it is {opposite} on {listed(against)}.")
-    return replace(pooled, environments=each)
+        whole = whole.noting(f"That is the average: taken alone, it is {opposite} on {listed(against)}.")
+    return with_parts(whole, each)
 
 
-def account_for_runs(verdict: Verdict, results: Results, arms: Sequence[str]) -> Verdict:
-    """Say which runs and environments of these arms are not in the verdict as ordinary results."""
-    if verdict.verdict == "untestable":
-        return verdict
-    runs = results.runs_of(*arms)
-    judged = {env for env, part in verdict.environments.items() if part.estimate is not None}
-    counting, notes = [run for run in runs if run.env in judged], []
-    if diverged := count_statuses(counting)["diverged"]:
-        notes.append(f"{counted(diverged, 'run')} of {len(counting):,} diverged, and still count.")
-    if missing := count_statuses(runs)["missing"]:
-        notes.append(f"Missing, and left out: {counted(missing, 'run')} of {len(runs):,}.")
-    if absent := [env for env in dict.fromkeys(run.env for run in runs) if env not in verdict.environments]:
-        notes.append(f"Left out, as not every arm has a result there: {listed(absent)}.")
-    return verdict.noting(*notes)
+def needing(verdict: Verdict, cells: Mapping[str, Sequence[str]]) -> Verdict:
+    """`cells` has, for each environment, the arms whose further runs could decide it."""
+    is_open = verdict.verdict == "inconclusive"
+    return replace(verdict, unsettled={env: list(arms) for env, arms in cells.items() if arms and is_open})
+
+
+def all_together(verdicts: Sequence[Verdict], questions: int) -> list[Verdict]:
+    """Mark those whose evidence stands Bonferroni's correction for all the questions that were asked."""
+    return [
+        replace(verdict, holds_together=(verdict.evidence or 0) >= questions * (verdict.threshold or 0))
+        if verdict.is_decided
+        else verdict
+        for verdict in verdicts
+    ]
+
+
+def together_sentence(verdicts: Sequence[Verdict]) -> str:
+    decided = [verdict for verdict in verdicts if verdict.is_decided]
+    if len(verdicts) < 2 or not decided:
+        return ""
+    strong = [verdict.name for verdict in decided if verdict.holds_together]
+    rule = "Each verdict alone is wrong at most one time in 20."
+    if not strong:
+        return f"{rule} None has the evidence to hold at that rate together with all the others."
+    names = "all that are decided" if len(strong) == len(decided) else listed(strong)
+    return f"{rule} These hold at that rate all together: {names}."

@@ -32,10 +32,10 @@ def in_cell(interval: Interval) -> str:
     return f"{number(interval.estimate)} [{number(interval.low)}, {number(interval.high)}]"
 
 
-def in_sentence(interval: Interval) -> str:
+def in_sentence(interval: Interval, level: float) -> str:
     if interval.low is None:
         return number(interval.estimate)
-    return f"{number(interval.estimate)} (95% interval {bounds(interval)})"
+    return f"{number(interval.estimate)} ({level:.0%} interval {bounds(interval)})"
 
 
 def counted(count: int, noun: str) -> str:

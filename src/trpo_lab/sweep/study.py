@@ -5,15 +5,22 @@ from dataclasses import dataclass
 from itertools import count, islice
 from typing import TYPE_CHECKING, Any
 
-from trpo_lab.analysis.curves import Curve
-from trpo_lab.analysis.intervals import mean_of
-from trpo_lab.analysis.results import Results, count_statuses
-from trpo_lab.analysis.studies.declaration import Arm, Choice, Study, StudyRecord, Tracks
-from trpo_lab.analysis.tracked import planned_run, record_outcome
+from trpo_lab.analysis.studies.declaration import (
+    FEWEST_TUNING_SEEDS,
+    Arm,
+    Choice,
+    Study,
+    StudyRecord,
+    Tracks,
+    UntilDecided,
+    file_of,
+)
 from trpo_lab.analysis.wording import as_typed, counted
 from trpo_lab.errors import UserError
 from trpo_lab.spec.limits import MAX_RUNS
 from trpo_lab.sweep.study_overrides import overridden_study
+from trpo_lab.sweep.study_rounds import train_in_rounds, trained_run
+from trpo_lab.sweep.study_tuning import choose
 from trpo_lab.tracking.records import PlannedRun
 
 if TYPE_CHECKING:
@@ -32,18 +39,22 @@ def run_study(session: Session, study: dict[str, Any], asked: Mapping[str, list[
         overridden={key: values[0] if len(values) == 1 else values for key, values in asked.items()},
         tuning_seeds=tuning_seeds,
         unread={cell.name: cell.unread for cell in cells if cell.unread},
+        own_streams=True,
     )
     trials = {cell: cell.tuning_runs(tuning_seeds) for cell in cells if cell.candidates}
     tuning_runs = [run for runs in trials.values() for run in runs]
+    if trials and len(tuning_seeds) < FEWEST_TUNING_SEEDS:
+        raise UserError(
+            f"In {file_of(declared.name)}, study.tuning.seeds: expected {FEWEST_TUNING_SEEDS} seeds or more, "
+            f"but got {len(tuning_seeds)}. With fewer, luck in tuning makes false winners."
+        )
     # Whatever tuning picks lies between these, so no value can be refused after hours of training.
     for cell in cells:
         for extreme in cell.candidates[:1] + cell.candidates[-1:] or [None]:
             cell.fresh_runs(fresh_seeds[:1], extreme)
 
     if session.dry_run:
-        session.preview(
-            tuning_runs + [run for cell in cells for run in cell.fresh_runs(fresh_seeds, cell.middle)]
-        )
+        _preview(session, declared, cells, tuning_runs, fresh_seeds)
         if trials:
             session.say("The fresh runs are shown at the middle of each tuning grid; tuning may move them.")
         return
@@ -59,10 +70,27 @@ def run_study(session: Session, study: dict[str, Any], asked: Mapping[str, list[
         record.choices = [_choose(cell, runs) for cell, runs in trials.items()]
         best = {cell: choice.best for cell, choice in zip(trials, record.choices, strict=True)}
         session.record.study = record.model_dump(mode="json")
-    session.say(
-        f"Training {counted(len(declared.arms), 'arm')} on {counted(len(fresh_seeds), 'fresh seed')}."
-    )
-    session.train([run for cell in cells for run in cell.fresh_runs(fresh_seeds, best.get(cell))])
+    fresh_runs = [run for cell in cells for run in cell.fresh_runs(fresh_seeds, best.get(cell))]
+    if isinstance(declared.seeds, UntilDecided):
+        train_in_rounds(session, record, fresh_runs, declared.seeds.rounds())
+    else:
+        arms, seeds = counted(len(declared.arms), "arm"), counted(len(fresh_seeds), "fresh seed")
+        session.say(f"Training {arms} on {seeds}.")
+        session.train(fresh_runs)
+
+
+def _preview(
+    session: Session, study: Study, cells: Sequence[Cell], tuning_runs: list[PlannedRun], seeds: list[int]
+) -> None:
+    def show(count: int) -> None:
+        fresh_runs = [run for cell in cells for run in cell.fresh_runs(seeds[:count], cell.middle)]
+        session.preview(tuning_runs + fresh_runs)
+
+    if isinstance(study.seeds, UntilDecided):
+        session.say("At the least, if the first round decides every claim:")
+        show(study.seeds.rounds()[0])
+        session.say("At the most, if every arm is needed up to the limit:")
+    show(len(seeds))
 
 
 @dataclass(eq=False)
@@ -154,7 +182,10 @@ def _rounded(value: float) -> float:
 
 
 def _seeds(study: Study) -> tuple[list[int], list[int]]:
-    fresh = list(range(study.seeds) if isinstance(study.seeds, int) else dict.fromkeys(study.seeds))
+    if isinstance(study.seeds, UntilDecided):
+        fresh = list(range(study.seeds.first, study.seeds.first + study.seeds.max))
+    else:
+        fresh = list(range(study.seeds) if isinstance(study.seeds, int) else dict.fromkeys(study.seeds))
     taken, wanted = set(fresh), study.tuning.seeds
     if isinstance(wanted, int):
         return fresh, list(islice((seed for seed in count(FIRST_TUNING_SEED) if seed not in taken), wanted))
@@ -176,31 +207,5 @@ def _refuse_too_many_runs(study: Study, fresh_seeds: int, tuning_seeds: int) -> 
 
 
 def _choose(cell: Cell, planned: Sequence[PlannedRun]) -> Choice:
-    """The candidate with the best mean; of equals, the one nearest the middle of the grid."""
-    runs = []
-    for plan in planned:
-        run, outcome = planned_run(plan), cell.session.outcome(plan)
-        record_outcome(run, outcome.status, outcome.final)
-        run.arm = repr(plan.labels["point"])
-        if run.status != "missing":
-            run.curve = Curve.of(*outcome.folder.curve("train/return"))
-        runs.append(run)
-    results, values = Results(runs, paired=True), cell.candidates
-    samples = [results.returns(repr(value), cell.study.tuning.score) for value in values]
-    returns = [mean_of(sample, paired=True).estimate if sample else None for sample in samples]
-    ranked = [(mean, -abs(2 * i + 1 - len(values)), -i) for i, mean in enumerate(returns) if mean is not None]
-    if not ranked:
-        raise UserError(
-            f"No tuning run of the arm '{cell.name}' on {cell.env} has a score: they failed, or were too "
-            "short for an episode to end."
-        )
-    best, key = values[-max(ranked)[2]], str(cell.arm.tune)
-    return Choice(
-        arm=cell.name,
-        env=cell.env,
-        key=key,
-        values=values,
-        returns=returns,
-        best=best,
-        **count_statuses(runs),
-    )
+    runs = [trained_run(cell.session, plan) for plan in planned]
+    return choose(cell.name, cell.env, str(cell.arm.tune), cell.candidates, runs, cell.study.tuning.score)

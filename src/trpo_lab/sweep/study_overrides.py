@@ -12,7 +12,7 @@ _SET_BY_THE_STUDY = {"env": "environments", "seed": "seeds"}
 
 def overridden_study(declared: dict[str, Any], asked: Mapping[str, list[Any]]) -> Study:
     """Every arm of the result holds all its own settings, under flat keys."""
-    study = parse_study(declared).model_dump()
+    study = parse_study(declared, any(key.startswith("study.") for key in asked)).model_dump()
     shared = dict(flatten(study.pop("settings")))
     for name, arm in study["arms"].items():
         arm["settings"] = shared | dict(flatten(arm["settings"]))
@@ -29,7 +29,7 @@ def overridden_study(declared: dict[str, Any], asked: Mapping[str, list[Any]]) -
         else:
             _replace_grids(study, key, values)
     study["environments"] = list(dict.fromkeys(map(str, study["environments"])))
-    return parse_study(study)
+    return parse_study(study, overridden=True)
 
 
 def _pin(study: dict[str, Any], key: str, value: Any) -> None:

@@ -62,6 +62,8 @@ class Document:
     overview: str
     warnings: list[str]
     verdicts: list[Verdict]
+    together: str
+    """Which verdicts hold all together."""
     figures: list[Figure]
     tables: list[Table]
     method: list[str]

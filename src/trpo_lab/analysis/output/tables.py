@@ -6,15 +6,17 @@ from trpo_lab.analysis.intervals import Interval
 from trpo_lab.analysis.output.document import Cell, Table
 from trpo_lab.analysis.results import Results, Score
 from trpo_lab.analysis.summary import ArmSummary
-from trpo_lab.analysis.verdicts import Verdict
-from trpo_lab.analysis.wording import listed
+from trpo_lab.analysis.verdicts import By, Verdict
+from trpo_lab.analysis.wording import ABSENT, listed
 
-POOLED = "pooled"
+POOLED = "together"
 COUNTS = ["Runs", "Diverged", "Missing"]
 DETAILS = {
     "probability_of_improvement": "P(improvement)",
     "decades_shown": "Decades shown",
     "decades_seen": "Decades seen",
+    "decades_below": "Shown below the best",
+    "decades_above": "Shown above the best",
     "threshold": "Threshold return",
 }
 
@@ -53,12 +55,22 @@ def _interval(verdict: Verdict) -> Interval:
     return Interval(verdict.estimate, verdict.low, verdict.high)
 
 
+def _outcome(verdict: Verdict, by: By) -> str:
+    answer = verdict if verdict.by == by else verdict.other
+    return answer.outcome if answer and answer.verdict != "untestable" else ABSENT
+
+
 def verdicts_table(verdicts: Sequence[Verdict]) -> Table:
     rows: list[list[Cell]] = [
-        [verdict.name, verdict.verdict, _interval(verdict), verdict.margin, _seeds(verdict)]
+        [
+            *(verdict.name, verdict.verdict, _interval(verdict), verdict.margin, _seeds(verdict)),
+            *(verdict.by or ABSENT, _outcome(verdict, "mean"), _outcome(verdict, "rank")),
+            {True: "yes", False: "no", None: ABSENT}[verdict.holds_together],
+        ]
         for verdict in verdicts
     ]
-    return Table("verdicts", "Verdicts", ["Claim", "Verdict", "Estimate", "Margin", "Seeds"], rows)
+    header = ["Claim", "Verdict", "Estimate", "Margin", "Seeds", "By", "Mean", "Rank", "Together"]
+    return Table("verdicts", "Verdicts", header, rows)
 
 
 def evidence_table(verdict: Verdict) -> Table:
@@ -68,13 +80,14 @@ def evidence_table(verdict: Verdict) -> Table:
         parts.insert(0, (POOLED, verdict))
     details = [key for key in DETAILS if any(key in part.details for _, part in parts)]
     rows: list[list[Cell]] = [
-        [name, part.verdict, _interval(part), _seeds(part), *(part.details.get(key) for key in details)]
+        [name, part.verdict, part.outcome, _interval(part), _seeds(part), *map(part.details.get, details)]
         for name, part in parts
     ]
     header = [
         "Environment",
         "Verdict",
-        "Estimate [95% interval]",
+        "Outcome",
+        f"Estimate [{verdict.level:.0%} interval]" if verdict.level else "Estimate",
         "Seeds",
         *(DETAILS[key] for key in details),
     ]
@@ -88,7 +101,7 @@ def scales_table(results: Results) -> Table:
     ]
     caption = (
         "Where an environment has no preset, the floor is the lowest return seen (or 0, if that is lower) "
-        "and the reference is the highest final score."
+        "and the reference is the highest final score. No verdict rests on such a scale."
     )
     from_data = not all(scale.from_preset for scale in results.scales.values())
     header = ["Environment", "Floor", "Reference", "Taken from"]

@@ -2,9 +2,19 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from trpo_lab.analysis.results import DEFAULT_MARGIN, Score
+from trpo_lab.analysis.studies.faults import describe
 from trpo_lab.errors import UserError, nearest
 from trpo_lab.spec.limits import MAX_RUNS
 from trpo_lab.spec.schema import Number, Positive, Seed, Whole
@@ -12,7 +22,11 @@ from trpo_lab.spec.schema import Number, Positive, Seed, Whole
 MAX_POINTS = 101
 FINEST_RATIO = 1.01
 """A grid's values are rounded to three digits, which can merge neighbours that are any closer."""
-Metric = Literal["final", "mean", "swing", "drawdown", "steps", "passes"]
+FEWEST_TUNING_SEEDS = 10
+"""With three, luck in tuning made one of two equal methods the winner one time in six."""
+SCORES: tuple[Score, ...] = ("final", "mean")
+UNBOUNDED = ("swing", "drawdown", "steps", "passes")
+RETURNS = ("train/return", "eval/return")
 Name = Annotated[str, Field(min_length=1, max_length=500)]
 SeedCount = Annotated[Whole, Field(ge=1, le=MAX_RUNS)]
 Seeds = Annotated[list[Seed], Field(min_length=1)]
@@ -59,8 +73,32 @@ class Grid(Declared):
         return [10 ** (self.decades * index / side) for index in range(-side, side + 1)]
 
 
+class UntilDecided(Declared):
+    until: Literal["decided"]
+    max: SeedCount = 200
+    first: Annotated[Whole, Field(ge=0, le=2**62)] = 0
+
+    def rounds(self) -> list[int]:
+        """The seeds in all at the end of each round: 10, 15, 20, 30, 40, 60, ..., `max`."""
+        counts = (count << doublings for doublings in range(self.max.bit_length()) for count in (10, 15))
+        return [*(count for count in counts if count < self.max), self.max]
+
+
+def _form_of_seeds(seeds: Any) -> str:
+    if isinstance(seeds, dict | UntilDecided):
+        return "[rounds]"
+    return "[list]" if isinstance(seeds, list | tuple) else "[count]" if isinstance(seeds, int) else ""
+
+
+_Fixed = Annotated[SeedCount, Tag("[count]")] | Annotated[Seeds, Tag("[list]")]
+FixedSeeds = Annotated[_Fixed, Discriminator(_form_of_seeds, "tuning_seeds", "a count or a list")]
+FreshSeeds = Annotated[
+    _Fixed | Annotated[UntilDecided, Tag("[rounds]")], Discriminator(_form_of_seeds, "seeds", "seeds")
+]
+
+
 class Tuning(Grid):
-    seeds: SeedCount | Seeds = 3
+    seeds: FixedSeeds = FEWEST_TUNING_SEEDS
     score: Score = "mean"
 
 
@@ -92,30 +130,88 @@ class Statement(Declared):
     text: str = ""
 
 
-class WithMargin(Statement):
+class OnMetric(Statement):
+    metric: Name = "final"
+    """A score, a measure of the learning curve, or any logged metric."""
     margin: Annotated[Number, Field(gt=0)] = DEFAULT_MARGIN
+    score: Score | None = None
+    """Of a logged metric: its last level, which is the default, or its mean over the run."""
+    better: Literal["higher", "lower"] | None = None
+    bounds: tuple[Number, Number] | None = None
+
+    @property
+    def is_logged(self) -> bool:
+        return self.metric not in SCORES + UNBOUNDED
+
+    @property
+    def has_scale(self) -> bool:
+        return self.metric in SCORES + RETURNS or self.bounds is not None
+
+    @property
+    def needs_learning(self) -> bool:
+        return True
+
+    @model_validator(mode="after")
+    def _names_a_metric(self) -> Self:
+        if not self.is_logged:
+            if given := [key for key in ("score", "better", "bounds") if getattr(self, key)]:
+                raise ValueError(f"'{given[0]}' goes with a logged metric, not with '{self.metric}'.")
+        elif "/" not in self.metric and not (self.better or self.bounds):
+            raise ValueError(
+                f"expected 'metric' to be one of {', '.join(SCORES + UNBOUNDED)}, or a logged metric such as "
+                f"eval/return, but got '{self.metric}'. {nearest(self.metric, SCORES + UNBOUNDED)}"
+            )
+        elif self.metric.startswith("time/"):
+            raise ValueError("Runs that train together share one clock. Judge cost by 'metric: passes'.")
+        if self.bounds and self.bounds[0] >= self.bounds[1]:
+            raise ValueError("'bounds' goes from its lower end to its upper one.")
+        return self
 
 
-class Comparison(WithMargin):
+class Comparison(OnMetric):
     a: Name
     b: Name
 
 
 class Beats(Comparison):
     kind: Literal["beats"]
-    metric: Metric = "final"
+    by: Literal["mean", "rank"] | None = None
+    """None: the mean if it has a declared scale, else rank."""
     where: Literal["pooled", "some"] = "pooled"
 
+    @property
+    def needs_learning(self) -> bool:
+        return self.metric in ("swing", "drawdown", "steps")
 
-class LessSensitive(Comparison):
+    @model_validator(mode="after")
+    def _can_be_judged(self) -> Self:
+        if self.is_logged and self.metric not in RETURNS and not self.better:
+            raise ValueError(f"expected 'better: higher' or 'better: lower' for the metric {self.metric}.")
+        if self.by == "mean" and not self.has_scale:
+            remedy = "give its 'bounds', or " if self.is_logged else ""
+            raise ValueError(f"A mean needs bounds, and {self.metric} has none: {remedy}write 'by: rank'.")
+        if self.by == "rank" and self.margin >= 0.5:
+            raise ValueError("By rank, 'margin' is a lead over half of the wins, so it is below 0.5.")
+        return self
+
+
+class OnGrid(OnMetric):
+    @model_validator(mode="after")
+    def _has_a_mean(self) -> Self:
+        if not self.has_scale:
+            raise ValueError(
+                f"expected 'metric' to be a score, a return or one with 'bounds', not {self.metric}."
+            )
+        return self
+
+
+class LessSensitive(Comparison, OnGrid):
     kind: Literal["less_sensitive"]
-    metric: Score = "final"
 
 
-class Insensitive(WithMargin):
+class Insensitive(OnGrid):
     kind: Literal["insensitive"]
     arm: Name
-    metric: Score = "final"
     decades: Positive | None = None
     """The claimed range, to either side of the centre. None: the whole grid."""
 
@@ -141,6 +237,7 @@ class Tracks(Statement):
 
 
 Claim = Beats | Insensitive | LessSensitive | Tracks
+KINDS = ["beats", "insensitive", "less_sensitive", "tracks"]
 
 
 def arms_of(claim: Claim) -> list[str]:
@@ -151,7 +248,7 @@ class Study(Declared):
     name: Name
     question: str = ""
     environments: Annotated[list[Name], Field(min_length=1)] = ["CartPole-v1"]
-    seeds: SeedCount | Seeds = 20
+    seeds: FreshSeeds = 20
     score: Score = "final"
     settings: dict[str, Any] = {}
     tuning: Tuning = Tuning()
@@ -166,6 +263,12 @@ class Study(Declared):
         }
         if len(set(sizes.values())) > 1:
             raise ValueError(f"Every tuned arm needs a grid of the same size, but they have {sizes}.")
+        return self
+
+    @model_validator(mode="after")
+    def _has_something_to_decide(self) -> Self:
+        if isinstance(self.seeds, UntilDecided) and not self.claims:
+            raise ValueError("'seeds' go on until the claims are decided, but there are no 'claims'.")
         return self
 
     @model_validator(mode="after")
@@ -199,24 +302,17 @@ class Study(Declared):
         return self
 
 
-def parse_study(data: dict[str, Any]) -> Study:
+def file_of(name: Any) -> str:
+    """Within its config folder."""
+    return f"study/{name}.yaml"
+
+
+def parse_study(data: dict[str, Any], overridden: bool = False) -> Study:
     try:
         return Study.model_validate(data)
     except ValidationError as error:
-        fault = max(error.errors(), key=lambda fault: len(fault["loc"]))
-        raise UserError(
-            f"{_key_of(fault['loc'], data)}: {fault['msg'].removeprefix('Value error, ')}"
-        ) from None
-
-
-def _key_of(location: tuple[int | str, ...], data: Any) -> str:
-    """The location as a user would type it, without the names of types that pydantic puts among the keys."""
-    path = ["study"]
-    for part in location:
-        if isinstance(data, dict) and (part in data or part == location[-1]):
-            path.append(str(part))
-            data = data.get(part)
-    return ".".join(path)
+        source = file_of(data.get("name")) + (" as the command line changes it" if overridden else "")
+        raise UserError(f"In {source}, {describe(error, data, KINDS)}".rstrip()) from None
 
 
 class Choice(BaseModel):
@@ -228,6 +324,8 @@ class Choice(BaseModel):
     values: list[int | float]
     returns: list[float | None]
     best: int | float
+    certainty: float | None = None
+    """The share of resamples of the tuning seeds that choose the same value."""
     runs: int
     diverged: int
     missing: int
@@ -251,3 +349,7 @@ class StudyRecord(BaseModel):
     choices: list[Choice] = []
     unread: dict[str, list[str]] = {}
     """arm -> the settings that it was to tune or vary, but does not read."""
+    own_streams: bool = False
+    """Whether a seed had other random numbers on each environment."""
+    seeds_given: dict[str, dict[str, dict[str, int]]] = {}
+    """claim -> environment -> arm -> the seeds of the whole rounds for which the claim kept that arm."""

@@ -1,11 +1,11 @@
 """A study's runs, arranged by the arms that it declares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from trpo_lab.analysis.intervals import Sample
 from trpo_lab.analysis.results import Results
-from trpo_lab.analysis.studies.declaration import Study, StudyRecord
+from trpo_lab.analysis.studies.declaration import Study, StudyRecord, UntilDecided
 from trpo_lab.analysis.tracked import History
 
 
@@ -18,6 +18,18 @@ class Evidence:
     @property
     def study(self) -> Study:
         return self.record.declared
+
+    def as_given_to(self, claim: str) -> Evidence:
+        """Without the runs that were trained for other claims after this one had enough."""
+        runs, seeds = self.results.runs, self.study.seeds
+        if isinstance(seeds, UntilDecided) and (given := self.record.seeds_given.get(claim)):
+            runs = [
+                run
+                for run in runs
+                if run.seed
+                in range(seeds.first, seeds.first + given.get(run.env, {}).get(run.arm, seeds.max))
+            ]
+        return replace(self, results=replace(self.results, runs=runs, own_streams=self.record.own_streams))
 
     @cached_property
     def grids(self) -> dict[str, dict[float, str]]:

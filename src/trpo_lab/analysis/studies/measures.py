@@ -1,14 +1,18 @@
-"""What a claim can compare besides scores. For each of these, lower is better."""
+"""What a claim can compare: a score, a measure of the learning curve, or any logged metric."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 
 import numpy as np
 
 from trpo_lab.analysis import curves
 from trpo_lab.analysis.curves import Curve
 from trpo_lab.analysis.intervals import mean_of
-from trpo_lab.analysis.results import Results, Run
+from trpo_lab.analysis.measure import Measure, score_measure
+from trpo_lab.analysis.results import Results, Run, Scale
+from trpo_lab.analysis.studies.declaration import RETURNS, Beats, OnMetric
+from trpo_lab.analysis.studies.evidence import Evidence
+from trpo_lab.analysis.verdicts import Verdict, untestable
+from trpo_lab.errors import nearest
 
 STABILITY_WINDOWS = 25
 FEWEST_WINDOWS = 5
@@ -22,14 +26,49 @@ SETTLING = (
 )
 
 
-@dataclass(frozen=True)
-class Measure:
-    name: str
-    axis: str
-    of: Callable[[Run], float | None]
-    method: str
-    thresholds: dict[str, float] = field(default_factory=dict)
-    is_censored: Callable[[Run], bool] = lambda run: False
+def measure_of(evidence: Evidence, claim: OnMetric) -> Measure:
+    match claim:
+        case OnMetric(metric="final"):
+            return score_measure("final")
+        case OnMetric(metric="mean"):
+            return score_measure("mean")
+        case OnMetric(metric="swing" | "drawdown"):
+            return instability(claim.metric)
+        case Beats(metric="steps"):
+            return steps_to_level_of(evidence.results, evidence.main_arm(claim.b))
+        case OnMetric(metric="passes"):
+            return PASSES
+    return logged(evidence, claim)
+
+
+def logged(evidence: Evidence, claim: OnMetric) -> Measure:
+    score = claim.score or "final"
+
+    def of(run: Run) -> float | None:
+        if claim.metric not in run.metrics or not (curve := evidence.history(run, claim.metric)):
+            return None
+        return curve.level() if score == "final" else curve.mean_over(run.budget or curve.steps[-1])
+
+    return Measure(
+        f"{score} {claim.metric}",
+        of,
+        lower_is_better=claim.better == "lower",
+        is_return=claim.metric in RETURNS,
+        bounds=claim.bounds,
+        axis=claim.metric,
+        method="A logged metric's final value is its mean over the last tenth of its steps. Its mean "
+        "value is taken over the budget, each point weighted by the steps that led to it.",
+    )
+
+
+def never_logged(results: Results, claim: OnMetric, arms: Sequence[str]) -> Verdict | None:
+    for arm in arms if claim.is_logged else ():
+        names = {name for run in results.runs_of(arm) if run.status == "finished" for name in run.metrics}
+        if names and claim.metric not in names:
+            return untestable(
+                f"No run of {arm} logged {claim.metric}. {nearest(claim.metric, sorted(names))}"
+            )
+    return None
 
 
 def settled(run: Run) -> Curve:
@@ -53,14 +92,13 @@ def budget_windows(results: Results, count: int) -> dict[str, np.ndarray]:
     return {env: curves.window_ends(budget, count) for env, budget in budgets.items()}
 
 
-def instability(results: Results, name: str) -> Measure:
+def instability(name: str) -> Measure:
     statistic = {"swing": curves.swing, "drawdown": curves.drawdown}[name]
-    ends = budget_windows(results, STABILITY_WINDOWS)
 
     def of(run: Run) -> float | None:
         if run.status == "diverged":
             return WORST_INSTABILITY
-        means = settled(run).windows(ends[run.env])
+        means = settled(run).windows(curves.window_ends(run.budget or 0, STABILITY_WINDOWS))
         means = means[~np.isnan(means)]
         # Averages of one constant can differ in their last bit, which is no range to divide by.
         moves = len(means) >= FEWEST_WINDOWS and not np.allclose(means, means[0], rtol=1e-9, atol=0)
@@ -72,48 +110,50 @@ def instability(results: Results, name: str) -> Measure:
         f"the worst 5% of falls from the running best. A diverged run counts as {WORST_INSTABILITY:g}. A "
         f"flat curve, or one of fewer than {FEWEST_WINDOWS} windows, has neither."
     )
-    return Measure(name, "share of the curve's range", of, method)
+    return Measure(name, of, lower_is_better=True, axis="share of the curve's range", method=method)
 
 
 def steps_to_level_of(results: Results, arm: str) -> Measure:
     def level(run: Run) -> float | None:
         if run.status == "diverged":
-            return results.scales[run.env].floor
+            return Scale.of(results.arms[arm][run.env]).floor
         return run.curve.level() if run.curve else None
 
     levels = results.sample(arm, level)
-    thresholds = {env: mean_of({env: by_seed}, results.paired).estimate for env, by_seed in levels.items()}
-    ends = budget_windows(results, THRESHOLD_WINDOWS)
+    thresholds = {env: mean_of({env: by_seed}) for env, by_seed in levels.items()}
 
     def reached(run: Run) -> float | None:
-        if run.status == "diverged":
+        if run.status == "diverged" or run.env not in thresholds:
             return None
-        return curves.steps_to_reach(settled(run), thresholds[run.env], ends[run.env])
+        ends = curves.window_ends(run.budget or 0, THRESHOLD_WINDOWS)
+        return curves.steps_to_reach(settled(run), thresholds[run.env], ends)
 
     def of(run: Run) -> float | None:
-        if run.env not in thresholds:
+        if run.env not in thresholds or not run.budget:
             return None
-        return 1.0 if (steps := reached(run)) is None else steps / ends[run.env][-1]
+        return 1.0 if (steps := reached(run)) is None else steps / run.budget
 
     method = (
         "An arm's level is its mean training return over the last tenth of its runs. A run reaches it at "
         f"the end of the first of {THRESHOLD_WINDOWS} equal windows whose mean does. A run that never does, "
-        "or diverges, is censored and counts as the whole budget (a restricted mean)."
+        "or diverges, is censored and counts as the whole budget."
     )
     return Measure(
         f"share of the budget spent to reach the level of {arm}",
-        "share of the budget",
         of,
-        method,
-        thresholds,
-        lambda run: reached(run) is None,
+        lower_is_better=True,
+        axis="share of the budget",
+        method=method,
+        thresholds=thresholds,
+        is_censored=lambda run: reached(run) is None,
     )
 
 
 PASSES = Measure(
     "number of network passes an update",
-    "passes",
     lambda run: run.metrics.get("total/passes_per_update"),
-    "Cost is counted in passes of the policy network over the batch, since the runs of a population share "
-    "a clock.",
+    lower_is_better=True,
+    axis="passes",
+    method="Cost is counted in passes of the policy network over the batch, since the runs of a population "
+    "share a clock.",
 )

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from trpo_lab.analysis.curves import seed_spread
 from trpo_lab.analysis.intervals import Interval
+from trpo_lab.analysis.measure import Measure
 from trpo_lab.analysis.output.document import Cell, Table
 from trpo_lab.analysis.output.tables import COUNTS
 from trpo_lab.analysis.results import Score
 from trpo_lab.analysis.studies import measures, trust
 from trpo_lab.analysis.studies.declaration import PROBED_MULTIPLES, Choice
 from trpo_lab.analysis.studies.evidence import Evidence
-from trpo_lab.analysis.studies.measures import Measure
 from trpo_lab.analysis.summary import mean_on
 from trpo_lab.analysis.wording import as_typed
 
@@ -38,7 +38,7 @@ def tuning_table(evidence: Evidence) -> Table:
             *(choice.arm, choice.env, as_typed({choice.key: choice.best})),
             f"{choice.values[0]:g} to {choice.values[-1]:g}",
             choice.returns[choice.values.index(choice.best)],
-            *(flag(choice), choice.runs, choice.diverged, choice.missing),
+            *(choice.certainty, flag(choice), choice.runs, choice.diverged, choice.missing),
         ]
         for choice in evidence.record.choices
     ]
@@ -48,10 +48,15 @@ def tuning_table(evidence: Evidence) -> Table:
         "Best",
         "Grid",
         f"Its {evidence.study.tuning.score} return",
+        "Chosen again",
         "Flag",
         *COUNTS,
     ]
-    return Table("tuning", "Tuning", header, rows, "On tuning seeds, which no verdict uses.")
+    caption = (
+        "On tuning seeds, which no verdict uses. “Chosen again” is the share of resamples of those seeds "
+        "that pick the same value. A missing run counts as the floor."
+    )
+    return Table("tuning", "Tuning", header, rows, caption)
 
 
 def sensitivity_table(evidence: Evidence, score: Score) -> Table:
@@ -91,9 +96,7 @@ def measures_table(evidence: Evidence, measured: Sequence[tuple[Measure, list[st
         for env in results.arms[arm]:
             grid = results.grid(arm, env, ends[env])
             rows.append(["IQR across seeds", arm, env, Interval(seed_spread(grid)), len(grid)])
-    return Table(
-        "measures", "Measures", ["Measure", "Arm", "Environment", "Mean", "Runs"], rows, "Lower is better."
-    )
+    return Table("measures", "Measures", ["Measure", "Arm", "Environment", "Mean", "Runs"], rows)
 
 
 def trust_table(evidence: Evidence, arms: Sequence[str]) -> Table:

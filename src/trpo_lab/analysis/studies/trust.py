@@ -1,30 +1,28 @@
 """Does the surrogate's gain track the true gain, at some multiple of Δ along the update?"""
 
+import math
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from trpo_lab.analysis.intervals import Sample, mean_of, restrict
+from trpo_lab.analysis.caveats import account_for_runs
+from trpo_lab.analysis.intervals import Interval, Sample, mean_interval, mean_of
+from trpo_lab.analysis.measure import Measure
 from trpo_lab.analysis.results import Run
+from trpo_lab.analysis.stats.decisions import EITHER_WAY
+from trpo_lab.analysis.stats.medians import Median
 from trpo_lab.analysis.studies.declaration import Tracks
 from trpo_lab.analysis.studies.evidence import Evidence
-from trpo_lab.analysis.verdicts import (
-    TOO_FEW_SEEDS,
-    Outcome,
-    Verdict,
-    account_for_runs,
-    pooled_and_each,
-    untestable,
-    verdict_on,
-)
-from trpo_lab.analysis.wording import in_sentence, number
+from trpo_lab.analysis.verdicts import Outcome, Trial, Verdict, needing, on_average, untestable
+from trpo_lab.analysis.wording import number
 
 GAINS = ("true", "exact", "sampled")
 METHOD = (
     "Along each accepted update, the probe finds the point at a multiple of Δ and computes there the true "
     "gain in discounted return (a linear solve) and the gain that the surrogate predicts, both exactly and "
-    "from the batch. A run's gain is the mean over its updates. The ratio is of the means over seeds, with "
-    "a delta-method interval."
+    "from the batch. A run's gain is the mean over its updates. A ratio has no bounds, so a verdict is on "
+    "the median of the runs' ratios. The table and the figure describe the ratio of the means over seeds."
 )
 
 
@@ -54,10 +52,10 @@ def ratios(true: Sample, predicted: Sample) -> Sample:
     """
     sample: dict[str, dict[Hashable, float]] = {}
     for env, theirs in predicted.items():
-        scale = mean_of({env: theirs}, paired=True).interval()
+        scale = mean_interval({env: theirs}, paired=True)
         if not scale.estimate or (scale.low is not None and scale.low <= 0 <= (scale.high or 0)):
             continue
-        ratio = mean_of({env: true[env]}, paired=True).estimate / scale.estimate
+        ratio = mean_of({env: true[env]}) / scale.estimate
         sample[env] = {
             seed: ratio + (true[env][seed] - ratio * theirs[seed]) / scale.estimate for seed in theirs
         }
@@ -65,35 +63,28 @@ def ratios(true: Sample, predicted: Sample) -> Sample:
 
 
 def judge_tracks(evidence: Evidence, claim: Tracks) -> Verdict:
-    arm, (bottom, top), place = evidence.main_arm(claim.arm), claim.band, f"{claim.at:g}Δ"
-    predicted = gains(evidence, arm, claim.surrogate, claim.at)
-    if not predicted:
+    results, arm, place = evidence.results, evidence.main_arm(claim.arm), f"{claim.at:g}Δ"
+
+    def ratio(run: Run) -> float | None:
+        series = _series(evidence, run, claim.at)
+        predicted = series[claim.surrogate].sum()
+        return float(series["true"].sum() / predicted) if predicted else None
+
+    measure = Measure(f"ratio at {place}", ratio)
+    if not (measured := results.sample(arm, ratio)):
         return untestable(f"No update of {arm} could be followed to a distance of {place}.")
-    sample = ratios(gains(evidence, arm, "true", claim.at), predicted)
-    if not sample:
-        sentence = f"At {place} the predicted gain of {arm} cannot be told from 0, so it gives no ratio."
-        return Verdict(verdict="inconclusive", sentence=sentence)
+    tasks = {
+        env: {run.seed: measured.get(env, {}).get(run.seed, math.nan) for run in runs}
+        for env, runs in results.arms[arm].items()
+    }
+    subject = f"For {arm} at {place}, the median run's true gain over the {claim.surrogate} surrogate's"
 
     def judge(envs: Sequence[str]) -> Verdict:
-        ratio = mean_of(restrict(sample, envs), paired=True)
-        interval, band = ratio.interval(), f"the band from {number(bottom)} to {number(top)}"
-        outcome: Outcome = "inconclusive"
-        if interval.low is None or interval.high is None:
-            reading = f"but {TOO_FEW_SEEDS}"
-        elif (
-            (inside := bottom < interval.low and interval.high < top)
-            or interval.high < bottom
-            or interval.low > top
-        ):
-            side = "inside" if inside else "outside"
-            outcome, reading = "supported" if side == claim.expect else "refuted", f"which lies {side} {band}"
-        else:
-            reading = f"which crosses an edge of {band}"
-        subject = f"For {arm} at {place}, the true gain over the {claim.surrogate} surrogate's"
-        needed = ratio.seeds_to_resolve(min(abs(ratio.estimate - edge) for edge in claim.band))
-        return verdict_on(interval, outcome, f"{subject} is {in_sentence(interval)}, {reading}", needed)
+        verdict = _judge_band(Median([tasks[env] for env in envs], results.own_streams), claim, subject)
+        return replace(verdict, by="rank", seeds={arm: {env: len(measured.get(env, {})) for env in envs}})
 
-    verdict = pooled_and_each(judge, list(sample), {arm: sample})
+    verdict = on_average(judge(list(tasks)), {env: judge([env]) for env in tasks})
+    verdict = needing(verdict, dict.fromkeys(tasks, (arm,)))
     if (verdict.verdict, claim.expect) == ("supported", "outside") and claim.at > 1:
         at_edge = judge_tracks(evidence, claim.model_copy(update={"at": 1}))
         if at_edge.verdict == "supported":
@@ -107,4 +98,30 @@ def judge_tracks(evidence: Evidence, claim: Tracks) -> Verdict:
         verdict = verdict.noting(
             f"Only {reached:,} of {probed:,} probed updates could be followed to {place}."
         )
-    return account_for_runs(verdict, evidence.results, [arm])
+    return account_for_runs(verdict, results, [arm], measure)
+
+
+def _judge_band(median: Median, claim: Tracks, subject: str) -> Verdict:
+    """Either edge can put the median outside, so the test is two-sided."""
+    (bottom, top), needed = claim.band, math.log(EITHER_WAY)
+
+    def inside(times: float) -> float:
+        return float(min(median.above(bottom, times), median.below(top, times)))
+
+    def outside(times: float) -> float:
+        return float(max(median.below(bottom, times), median.above(top, times)))
+
+    support, refutation = (inside, outside) if claim.expect == "inside" else (outside, inside)
+    outcome: Outcome = "open"
+    reading = "which crosses an edge of"
+    if inside(1) >= needed:
+        outcome, reading = "equivalent", "which lies inside"
+    elif outside(1) >= needed:
+        outcome, reading = "ahead" if median.above(top) >= needed else "behind", "which lies outside"
+    known = median.known()
+    interval = Interval(float(np.median(known)) if len(known) else None, *(median.interval(needed) or ()))
+    if interval.low is None:
+        reading = "from too few runs to place it against"
+    trial = Trial(support, refutation, EITHER_WAY, min(map(len, median.tasks)))
+    band = f"the band from {number(bottom)} to {number(top)}"
+    return trial.verdict(interval, outcome, subject, f"{reading} {band}")

@@ -1,0 +1,1 @@
+"""The tests that verdicts rest on: arrays in, numbers out."""
