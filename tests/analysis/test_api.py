@@ -99,7 +99,7 @@ def test_runs_of_different_code_are_never_pooled(tracker):
 
 def test_a_frame_of_plain_scores():
     frame = pd.DataFrame(
-        {"arm": np.repeat(["a", "b"], 4), "seed": [0, 1, 2, 3] * 2, "return": [9, 10, 11, 12, 1, 2, 3, 4]}
+        {"arm": np.repeat(["a", "b"], 5), "seed": [*range(5)] * 2, "return": [*range(9, 14), *range(1, 6)]}
     )
     assert (compare(frame, "a", "b").verdict, compare(frame, "a", "b").by) == ("supported", "rank")
     assert compare(frame.assign(floor=0, reference=16), "a", "b").estimate == 0.5
@@ -113,7 +113,7 @@ def test_a_frame_of_plain_scores():
         ((frame, "a", "b"), {"by": "median"}, "'mean' or 'rank'"),
         ((frame, "a", "b"), {"by": "rank", "margin": 3}, "under 0.5"),
         ((frame.iloc[:0], "a", "b"), {}, "no rows"),
-        ((pd.concat([frame, frame]), "a", "b"), {}, "row 9 has the same"),
+        ((pd.concat([frame, frame]), "a", "b"), {}, "row 11 has the same"),
     ]:
         with pytest.raises(UserError, match=message):
             compare(*arguments, **options)

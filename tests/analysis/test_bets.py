@@ -93,7 +93,7 @@ def test_merging_a_large_arm_only_weakens_the_evidence(monkeypatch):
 def test_the_rank_test_is_mann_and_whitneys(generator, first, second):
     a, b = generator.normal(0.5, 1, first), generator.normal(0, 1, second)
     expected = stats.mannwhitneyu(a, b, alternative="greater", method="exact").pvalue
-    assert ranks.chance_of_lead([(a, b)]) == pytest.approx(expected)
+    assert ranks.exact_chance([(a, b)]) == pytest.approx(expected)
 
 
 @given(RANDOM)
@@ -101,18 +101,35 @@ def test_the_rank_test_with_ties_counts_every_permutation(generator):
     scores = generator.integers(0, 3, 9).astype(float)
     midranks = stats.rankdata(scores)
     sums = np.array([sum(picked) for picked in itertools.combinations(midranks, 5)])
-    assert ranks.chance_of_lead([(scores[:5], scores[5:])]) == pytest.approx(
-        np.mean(sums >= sum(midranks[:5]))
-    )
+    assert ranks.exact_chance([(scores[:5], scores[5:])]) == pytest.approx(np.mean(sums >= sum(midranks[:5])))
+
+
+@given(RANDOM)
+def test_the_studentised_test_is_brunner_and_munzels(generator):
+    a, b = generator.normal(0.3, 3, 12).round(), generator.normal(0, 1, 17).round()
+    expected = stats.brunnermunzel(a, b, alternative="greater").pvalue
+    assert ranks.studentised_chance([(a, b)]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("runs", range(1, 26))
+def test_an_arm_with_two_humps_seldom_beats_one_that_lies_between_them(runs):
+    """Each run wins by a coin's toss, so the false rate is a binomial sum."""
+    winning = [
+        wins
+        for wins in range(runs + 1)
+        if ranks.chance_of_lead([(1.0 * (np.arange(runs) < wins), np.full(runs, 0.5))]) <= 1 / 40
+    ]
+    assert stats.binom.pmf(winning, runs, 0.5).sum() <= 0.05
+    assert (runs in winning) == (runs >= 5)
 
 
 def test_drawn_permutations_agree_with_independent_answers():
     generator = np.random.default_rng(0)
     a, b = generator.normal(0.25, 1, 80), generator.normal(0, 1, 90)
     expected = stats.mannwhitneyu(a, b, alternative="greater", method="exact").pvalue
-    assert ranks.chance_of_lead([(a, b)]) == pytest.approx(expected, rel=0.15)
+    assert ranks.exact_chance([(a, b)]) == pytest.approx(expected, rel=0.15)
     apart = np.array([3.0, 4]), np.array([1.0, 2])
-    assert ranks.chance_of_lead([apart, apart]) == pytest.approx(1 / 36, rel=0.1)
+    assert ranks.exact_chance([apart, apart]) == pytest.approx(1 / 36, rel=0.1)
 
 
 @given(RANDOM, st.integers(3, 150), st.floats(-0.3, 0.3), st.booleans(), st.booleans())

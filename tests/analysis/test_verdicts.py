@@ -101,7 +101,7 @@ def test_an_unrelated_arm_moves_nothing(scale):
 
 def test_a_mean_needs_a_declared_scale():
     found = judge(theirs("a", range(5, 10)), theirs("b", range(5)))
-    assert (found.by, found.verdict, found.evidence) == ("rank", "supported", pytest.approx(252))
+    assert (found.by, found.verdict, found.evidence) == ("rank", "supported", pytest.approx(64))
     assert found.low > 0
     assert (found.other.verdict, "env.floor" in found.other.sentence) == ("untestable", True)
 
@@ -128,10 +128,10 @@ def test_a_tie_at_the_ceiling_says_so_and_a_win_from_it_does_not():
 
 
 def test_all_together_takes_more_evidence_than_one_alone():
-    runs = [*theirs("a", range(10, 15)), *theirs("b", range(5, 10)), *theirs("c", range(4))]
-    verdicts, _ = judge_all_pairs(Results([*runs, *theirs("d", [-1, -2, -3, -4])]), "final")
+    runs = [*theirs("a", range(20, 28)), *theirs("b", range(10, 18)), *theirs("c", range(5))]
+    verdicts, _ = judge_all_pairs(Results(runs), "final")
     assert {verdict.verdict for verdict in verdicts} == {"supported"}
-    # Six pairs need 240. Five against five give 252, and five against four 126.
+    # Three pairs need 120, and five runs give 64 at most.
     assert [verdict.name for verdict in verdicts if verdict.holds_together] == ["a beats b"]
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import betainc, stdtr
 
 from trpo_lab.analysis.stats.bets import Leads
 from trpo_lab.analysis.stats.matches import BY_RANK, Match
@@ -14,12 +15,48 @@ MOST_COUNTED = 2_500
 """All runs × the smaller arm's. Counting every permutation takes the square of this."""
 DRAWS = 19_999
 MOST_LEVELS = 50
+NO_LEAD = 0.05
 
 type Arms = tuple[np.ndarray, np.ndarray]
 
 
 def chance_of_lead(tasks: Sequence[Arms]) -> float:
-    """The one-sided p-value of the first arm's share of wins, if on each task the arms are alike."""
+    """The one-sided p-value of the first arm's share of wins, if the true share is a half.
+
+    The exact test takes the arms to be alike, and errs where one has two humps and the other lies between
+    them: each run of the first is then a coin's toss. So a lead must also pass a test that allows for
+    unequal spreads, and be rare among tosses. Two-sided at 5%, that is one time in 20: five wins of five.
+    """
+    tosses = len(tasks) ** 2 / sum(1 / min(map(len, arms)) for arms in tasks)
+    wins = tosses * float(np.mean([_shares_beaten(*arms).mean() for arms in tasks]))
+    among_tosses = float(betainc(wins, tosses - wins + 1, 0.5)) if wins else 1.0
+    guard = max(studentised_chance(tasks), among_tosses / 2)
+    return guard if guard > NO_LEAD else max(guard, exact_chance(tasks))
+
+
+def studentised_chance(tasks: Sequence[Arms]) -> float:
+    """Brunner and Munzel's test, on the mean over tasks."""
+    lead, variances, freedoms = 0.0, [], []
+    for ours, theirs in tasks:
+        lead += _shares_beaten(ours, theirs).mean() - 0.5
+        for shares in (_shares_beaten(ours, theirs), _shares_beaten(theirs, ours)):
+            variances.append(shares.var(ddof=1) / len(shares) if len(shares) > 1 else 0.25)
+            freedoms.append(max(len(shares) - 1, 1))
+    if (variance := sum(variances)) < 1e-20:
+        return 0.0 if lead > 1e-12 else 1.0
+    freedom = variance**2 / np.sum(np.square(variances) / freedoms)
+    return float(stdtr(freedom, -lead / math.sqrt(variance)))
+
+
+def _shares_beaten(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    rivals = np.sort(theirs)
+    return (np.searchsorted(rivals, ours, "left") + np.searchsorted(rivals, ours, "right")) / (
+        2 * len(rivals)
+    )
+
+
+def exact_chance(tasks: Sequence[Arms]) -> float:
+    """The share of each task's permutations in which the first arm wins as often."""
     ours, theirs = tasks[0]
     if len(tasks) == 1 and (len(ours) + len(theirs)) * min(len(ours), len(theirs)) <= MOST_COUNTED:
         return _counted(ours, theirs) if len(ours) <= len(theirs) else _counted(-theirs, -ours)
