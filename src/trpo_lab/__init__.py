@@ -7,6 +7,7 @@ from typing import Any
 _HOMES = {
     "train": "trpo_lab.cli.api",
     "load": "trpo_lab.analysis.api",
+    "read": "trpo_lab.analysis.api",
     "compare": "trpo_lab.analysis.comparison",
     "load_policy": "trpo_lab.sweep.saved_policy",
 }

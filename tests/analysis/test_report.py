@@ -11,8 +11,8 @@ import matplotlib
 import numpy as np
 import pytest
 from analysis.fake_tracker import FakeTracker
+from analysis.reading import read_results
 
-from trpo_lab.analysis.importers.files import read_results
 from trpo_lab.analysis.output.escaping import latex
 from trpo_lab.analysis.report import Options, report_imported, report_sweep
 from trpo_lab.errors import UserError

@@ -1,16 +1,29 @@
-"""`trpo_lab.load`."""
+"""`trpo_lab.load` and `trpo_lab.read`."""
 
+import os
 import warnings
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from trpo_lab.analysis.results import Run
-from trpo_lab.analysis.tracked import experiment_results, open_experiment, sweep_results
-from trpo_lab.errors import UserError
+from trpo_lab.analysis.frames import run_numbers, tidy_frame
+from trpo_lab.analysis.imported import imported_runs
+from trpo_lab.analysis.readers.files import read_paths
+from trpo_lab.analysis.readers.mlflow_experiment import PREFIX
+from trpo_lab.analysis.readers.request import Decimal, Request, parse_columns
+from trpo_lab.analysis.tracked import experiment_results, open_experiment, sweep_results, with_metric
+
+type PathLike = str | os.PathLike[str]
 
 
-def load(experiment: str | None = None, *, sweep: str | None = None, uri: str | None = None) -> pd.DataFrame:
+def load(
+    experiment: str | None = None,
+    *,
+    sweep: str | None = None,
+    metric: str | None = None,
+    uri: str | None = None,
+) -> pd.DataFrame:
     """An experiment's learning curves: a row for each `arm`, `env`, `seed` and `step`, with its `return`.
 
     The other columns are the settings and each run's `status`, `last_step`, `floor`, `reference`, `identity`
@@ -18,6 +31,9 @@ def load(experiment: str | None = None, *, sweep: str | None = None, uri: str | 
 
     `sweep` is the id of one sweep, or "latest". It gives that sweep's runs, missing ones included, under
     the names in its report. A study's come without their tuning, and with `method`, `setting` and `point`.
+
+    `metric` is any logged one, such as "eval/return" or "update/kl". Its column, under that name, takes the
+    place of the two returns. Another trainer's experiment is read as `read` reads "mlflow:NAME".
     """
     reader, experiment = open_experiment(experiment, uri)
     if sweep is None:
@@ -25,34 +41,41 @@ def load(experiment: str | None = None, *, sweep: str | None = None, uri: str | 
     else:
         results = sweep_results(reader, reader.sweep(experiment, None if sweep == "latest" else sweep))
     if not results.runs:
-        raise UserError(f"The experiment '{experiment}' has no runs.")
+        return read(PREFIX + experiment, metric=metric, uri=uri)
+    if metric:
+        results = with_metric(reader, results, metric)
     for note in results.notes:
         warnings.warn(note, stacklevel=2)
-    return tidy_frame(results.runs)
+    return tidy_frame(results.runs, metric)
 
 
-def tidy_frame(runs: list[Run]) -> pd.DataFrame:
+def read(
+    path: PathLike | Iterable[PathLike],
+    *,
+    columns: str | Mapping[str, str] | None = None,
+    wide: bool = False,
+    env: str | None = None,
+    metric: str | None = None,
+    decimal: Decimal | None = None,
+    uri: str | None = None,
+) -> pd.DataFrame:
+    """Other people's results as a tidy frame: `arm`, `env`, `seed`, `step` (if any), `return` and `status`.
+
+    `path` is a file, a folder, "mlflow:NAME" or a list of these. The options are those of `trpo-lab report`.
+    With `metric`, its column takes the place of `return`. `frame.attrs["read"]` says what was read and what
+    was left out; doubts come as warnings.
+    """
+    paths = [path] if isinstance(path, str | os.PathLike) else list(path)
+    request = Request(parse_columns(columns), wide, env, metric, decimal, uri)
+    reading = read_paths([each if isinstance(each, str) else Path(each) for each in paths], request)
+    notes = reading.warnings()
+    runs = imported_runs(reading, metric, notes)
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
     facts = pd.DataFrame(
-        {
-            **{name: getattr(run, name) for name in ("arm", "env", "seed", "status")},
-            "last_step": int(run.curve.steps[-1]) if run.curve else 0,
-            **({"method": run.method} if run.labels else {}),
-            **{name: run.labels[name] for name in ("setting", "point") if name in run.labels},
-            # Tuples, unlike lists, can be grouped by.
-            **{
-                key: tuple(value) if isinstance(value, list) else value for key, value in run.settings.items()
-            },
-            **{name: getattr(run, name) for name in ("floor", "reference", "identity", "code", "run_id")},
-        }
-        for run in runs
+        {"status": run.status, "floor": run.floor, "reference": run.reference} for run in runs
     )
-    lengths = np.array([max(len(run.curve), 1) for run in runs])
-    frame = facts.loc[facts.index.repeat(lengths)].reset_index(drop=True)
-    evaluations = np.full(len(frame), np.nan)
-    evaluations[np.cumsum(lengths) - 1] = [np.nan if run.final is None else run.final for run in runs]
-    frame.insert(
-        3, "step", np.concatenate([run.curve.steps if run.curve else [0] for run in runs]).astype(int)
-    )
-    frame.insert(4, "return", np.concatenate([run.curve.values if run.curve else [np.nan] for run in runs]))
-    frame.insert(5, "eval_return", evaluations)
+    facts = facts.astype({"floor": float, "reference": float}).dropna(axis=1, how="all")
+    frame = reading.frame.assign(**facts.take(run_numbers(reading.frame)).reset_index(drop=True))
+    frame.attrs["read"] = [*reading.account(), *reading.warnings()]
     return frame

@@ -5,11 +5,11 @@ import math
 import pandas as pd
 
 from trpo_lab.analysis.duel import EVEN_SHARE
-from trpo_lab.analysis.importers.rows import finish_runs, runs_of_rows
-from trpo_lab.analysis.importers.sheet import Sheet
-from trpo_lab.analysis.importers.tables import table_rows
+from trpo_lab.analysis.frames import runs_of_frame
 from trpo_lab.analysis.pairwise import judge_scores
+from trpo_lab.analysis.presets import share_scales
 from trpo_lab.analysis.results import Results, Score
+from trpo_lab.analysis.score_kinds import score_alike
 from trpo_lab.analysis.verdicts import By, Verdict
 from trpo_lab.errors import UserError, nearest
 
@@ -42,17 +42,18 @@ def compare(
     check_margin(margin)
     if by == "rank" and margin is not None and margin >= EVEN_SHARE:
         raise UserError(f"By rank the margin is a lead over half of the wins, so under 0.5, not {margin}.")
-    sheet = Sheet.of_frame(frame, "The frame")
-    runs = runs_of_rows(table_rows(sheet, default_arm="unnamed"), sheet.notes)
-    notes = sheet.notes + finish_runs(runs)
-    results = Results(runs, paired, normalize)
-    a, b = str(a).strip(), str(b).strip()
+    notes: list[str] = []
+    runs = runs_of_frame(frame, notes)
+    a, b, arms = str(a), str(b), dict.fromkeys(run.arm for run in runs)
     for arm in (a, b):
-        if arm not in results.arms:
-            raise UserError(f"There is no arm '{arm}'. {nearest(arm, results.arms)}")
+        if arm not in arms:
+            raise UserError(f"There is no arm '{arm}'. {nearest(arm, arms)}")
     if a == b:
         raise UserError(f"Both arms are '{a}'.")
-    return judge_scores(results, a, b, score, margin, by).noting(*notes)
+    runs = [run for run in runs if run.arm in (a, b)]
+    share_scales(runs)
+    notes += score_alike(runs, score)
+    return judge_scores(Results(runs, paired, normalize), a, b, score, margin, by).noting(*notes)
 
 
 def check_margin(margin: float | None) -> None:

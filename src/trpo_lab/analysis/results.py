@@ -27,6 +27,12 @@ class Run:
     curve: Curve = NO_CURVE
     final: float | None = None
     """The final evaluation. Without one, the curve's last level stands in."""
+    is_evaluated: bool = False
+    """Whether `final` is known to be an evaluation, rather than a number that a table gave."""
+    mean: float | None = None
+    """The mean score, where it is not to be taken from the curve."""
+    logged_as: str | None = None
+    """The tag that the curve was read from."""
     budget: float | None = None
     """The steps that one of our own runs was allowed."""
     floor: float | None = None
@@ -49,6 +55,8 @@ class Run:
             return None
         if score == "final" and self.final is not None:
             return self.final
+        if score == "mean" and self.mean is not None:
+            return self.mean
         if not self.curve:
             # An imported number is the run's only score; our own evaluation is no mean of a curve.
             return None if self.budget else self.final

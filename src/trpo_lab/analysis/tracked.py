@@ -1,14 +1,16 @@
 """Our own runs, read back from the tracker."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
 from trpo_lab.analysis.curves import Curve
 from trpo_lab.analysis.naming import CODE_DIGITS, canonical, name_by_overrides, split_mixed_arms
-from trpo_lab.analysis.results import Results, Run
+from trpo_lab.analysis.readers.tags import is_return
+from trpo_lab.analysis.results import NO_CURVE, Results, Run
 from trpo_lab.analysis.wording import listed, one_line
-from trpo_lab.errors import UserError
+from trpo_lab.errors import UserError, nearest
 from trpo_lab.spec.limits import LARGEST_RETURN
 from trpo_lab.tracking.records import PlannedRun, SweepRecord, TrackedRun
 
@@ -64,6 +66,19 @@ def experiment_results(reader: Reader, experiment: str) -> Results:
     return _with_curves(reader, runs, normalize=True)
 
 
+def with_metric(reader: Reader, results: Results, metric: str) -> Results:
+    """The same runs, with this metric for their curves. Only a return keeps the environment's scale."""
+    logged = {name for run in results.runs for name in run.metrics}
+    if metric not in logged:
+        raise UserError(f"No run has logged '{metric}'. {nearest(metric, logged)}")
+    history, runs = history_from(reader), []
+    for run in results.runs:
+        curve = NO_CURVE if run.status == "missing" else history(run, metric)
+        run = replace(run, curve=curve, final=None, is_evaluated=False, logged_as=metric)
+        runs.append(run if is_return(metric) else replace(run, floor=None, reference=None))
+    return replace(results, runs=runs)
+
+
 def planned_run(plan: PlannedRun | TrackedRun) -> Run:
     """Missing, until it is given an outcome."""
     return Run(
@@ -84,6 +99,7 @@ def record_outcome(run: Run, status: str, final: float | None) -> None:
         run.status = "diverged"
     elif status == "finished" and final is not None:
         run.status, run.final = ("finished", final) if abs(final) <= LARGEST_RETURN else ("diverged", None)
+        run.is_evaluated = run.final is not None
 
 
 def _run(plan: PlannedRun | TrackedRun, tracked: TrackedRun | None) -> Run:

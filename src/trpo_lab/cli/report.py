@@ -21,16 +21,37 @@ def report(
     ] = None,
     from_files: Annotated[
         list[str] | None,
-        typer.Option("--from", metavar="PATH...", help="Read CSV, Parquet or SB3 logs instead of MLflow."),
+        typer.Option(
+            "--from",
+            metavar="PATH...",
+            help="Other people's results: tables, trainers' logs, or mlflow:NAME.",
+        ),
+    ] = None,
+    experiment: Annotated[
+        str | None, typer.Option(metavar="NAME", help="With --from: our experiment, to report beside them.")
     ] = None,
     sweep: Annotated[str | None, typer.Option(help="The sweep's id. Default: the latest.")] = None,
     out: Annotated[Path | None, typer.Option(help=f"The report's folder. Default: under {REPORTS}.")] = None,
     score: Annotated[
         Literal["final", "mean"] | None, typer.Option(help="A run's score. Default: final, or the study's.")
     ] = None,
+    metric: Annotated[
+        str | None,
+        typer.Option(metavar="TAG", help="Compare this metric, such as eval/return, not the return."),
+    ] = None,
     normalize: Annotated[bool, typer.Option(help="--no-normalize takes scores as they are.")] = True,
     margin: Annotated[
         float | None, typer.Option(help="The smallest lead that matters, in the report's unit.")
+    ] = None,
+    columns: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ROLE=COL,...", help="Which column, tag or setting is the step, return, arm, seed or env."
+        ),
+    ] = None,
+    wide: Annotated[bool, typer.Option("--wide", help="Each column is an arm, and each row a run.")] = False,
+    env: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The environment of runs that name none.")
     ] = None,
     decimal: Annotated[
         Literal["point", "comma"] | None, typer.Option(help="For files in which 1,234 could be either.")
@@ -39,28 +60,28 @@ def report(
 ) -> None:
     """Build a report from MLflow, or from other people's results. Nothing is trained."""
     from trpo_lab.analysis.comparison import check_margin
-    from trpo_lab.analysis.importers.files import read_results
-    from trpo_lab.analysis.report import Options, report_imported, report_sweep
-    from trpo_lab.analysis.tracked import open_experiment
+    from trpo_lab.analysis.readers.request import Request, parse_columns
+    from trpo_lab.analysis.report import Options
+    from trpo_lab.analysis.sources import report_of
     from trpo_lab.sweep.display import Display
 
     check_margin(margin)
-    options, sources = Options(score, normalize, margin, pdf), sources or []
+    paths, names = [], [*(sources or []), *([experiment] if experiment else [])]
     if from_files:
-        if sweep:
-            raise UserError("--sweep picks a sweep in MLflow, so it does not go with --from.")
+        if sweep and not experiment:
+            raise UserError("--sweep picks a sweep in MLflow, so with --from it needs --experiment.")
         # An option takes one value; the rest of a shell's glob arrives as arguments.
-        paths = [*from_files, *sources]
-        results = read_results([Path(path) for path in paths], decimal, normalize)
-        arguments = ["--from", *paths, *(["--decimal", decimal] if decimal else [])]
-        summary = report_imported(results, arguments, out or REPORTS / "imported", options)
+        paths = [*from_files, *(sources or [])]
+    elif len(names) > 1 or (names and Path(names[0]).is_file()):
+        raise UserError("Name one experiment, or put --from before the files to read.")
     else:
-        if len(sources) > 1 or decimal or (sources and Path(sources[0]).is_file()):
-            raise UserError("Name one experiment, or put --from before the files to read.")
-        reader, experiment = open_experiment(sources[0] if sources else None)
-        record = reader.sweep(experiment, sweep)
-        summary = report_sweep(reader, record, out or REPORTS / record.id, options)
+        experiment = names[0] if names else None
+    request = Request(parse_columns(columns), wide, env, metric, decimal)
+    options = Options(score, normalize, margin, pdf)
+    summary, account = report_of(experiment, sweep, paths, request, options, out, REPORTS)
     display = Display()
+    for line in account:
+        display.say(line)
     for table in summary.tables:
         display.table(*table)
     for line in [*summary.warnings, f"Report: {summary.html}"]:

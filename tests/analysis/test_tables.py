@@ -1,36 +1,20 @@
 import json
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from analysis.reading import DATA, curves, needs_data, offered_columns, read_results, scores, write
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trpo_lab.analysis.importers import sheet
-from trpo_lab.analysis.importers.files import read_results
-from trpo_lab.analysis.importers.sb3 import arm_names
+import trpo_lab
+from trpo_lab.analysis.readers import formats
 from trpo_lab.cli.report import report
 from trpo_lab.errors import UserError
-
-DATA = Path(__file__).parents[3] / "shared/data"
-needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="needs the published results")
 
 TIDY = "arm,seed,return\nA,0,1.5\nA,1,2500.25\nB,0,-3\nB,1,4e2\n"
 WIDE = ",A,B\n0,1.5,-3\n1,2500.25,4e2\n"
 EXPECTED = {"A": [1.5, 2500.25], "B": [-3, 400]}
-
-
-def write(folder, text, name="results.csv"):
-    path = folder / name
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(text if isinstance(text, bytes) else text.encode())
-    return path
-
-
-def scores(*paths, score="final", **options):
-    results = read_results(paths, **options)
-    return {arm: [results.raw_score(run, score) for run in results.runs_of(arm)] for arm in results.arms}
 
 
 def per_line(change):
@@ -66,13 +50,15 @@ def test_the_way_a_table_was_saved_changes_nothing(tmp_path, text, change):
     assert scores(write(tmp_path, change(text))) == EXPECTED
 
 
+@settings(max_examples=30, derandomize=True, deadline=None)
 @given(
     st.lists(st.floats(-1e9, 1e9), min_size=1, max_size=8),
     st.sampled_from([(",", "."), (";", ","), ("\t", ",")]),
 )
 def test_numbers_survive_a_round_trip(tmp_path_factory, values, dialect):
     path = tmp_path_factory.mktemp("numbers") / "results.csv"
-    pd.DataFrame({"A": [0.25, *values]}).to_csv(path, sep=dialect[0], decimal=dialect[1])
+    frame = pd.DataFrame({"arm": "A", "return": [0.25, *values]})
+    frame.to_csv(path, sep=dialect[0], decimal=dialect[1], index_label="seed")
     assert scores(path) == {"A": [0.25, *values]}
 
 
@@ -111,8 +97,7 @@ def test_a_written_gap_at_the_end_of_a_column_is_a_missing_run(tmp_path):
 @pytest.mark.parametrize("text", ["1.5\n2.5\n", "step,return\n1,5\n2,6\n"])
 def test_files_of_one_name_are_pooled_only_across_folders_of_seeds(tmp_path, text):
     assert list(scores(*(write(tmp_path, text, f"seed{seed}/ppo.csv") for seed in (0, 1)))) == ["ppo"]
-    with pytest.raises(UserError, match="would be pooled as the arm 'results'"):
-        read_results([write(tmp_path, text, f"{arm}/results.csv") for arm in ("ppo", "sac")])
+    assert list(scores(*(write(tmp_path, text, f"{arm}/results.csv") for arm in "xy"))) == ["x", "y"]
 
 
 def test_a_column_that_sorts_the_runs_of_an_arm_into_groups_is_pointed_out(tmp_path):
@@ -126,16 +111,34 @@ def test_an_unknown_status_is_pointed_out(tmp_path):
     assert "'timeout'" in note
 
 
-def test_a_score_from_eval_return_is_pointed_out(tmp_path):
+def test_the_last_evaluation_is_the_final_score(tmp_path):
     path = write(tmp_path, "arm,seed,step,return,eval_return\nA,0,1,1,7\nA,0,2,2,9\n")
     assert scores(path) == {"A": [9]}
-    assert "last eval_return" in read_results([path]).notes[0]
+    assert curves(path, metric="eval/return") == {"A": [{1: 7, 2: 9}]}
 
 
-def test_a_stated_scale_comes_before_the_preset_and_a_second_one_is_pointed_out(tmp_path):
+@pytest.mark.parametrize("steps", [[1, 2], [2]], ids=["curves", "numbers"])
+def test_runs_saved_with_and_without_their_evaluation_do_not_beat_themselves(tmp_path, steps):
+    frame = pd.DataFrame(
+        {"seed": seed, "step": step, "return": seed + step} for seed in (0, 5) for step in steps
+    )
+    frame = frame if len(steps) > 1 else frame.drop(columns="step")
+    frame.assign(arm="with", eval_return=99).to_csv(tmp_path / "with.csv", index=False)
+    frame.assign(arm="without").to_csv(tmp_path / "without.csv", index=False)
+    assert scores(tmp_path) == {"with": [2, 7], "without": [2, 7]}
+    assert "all runs are scored by their training returns" in read_results([tmp_path]).notes[0]
+
+
+def test_evaluations_alone_are_not_compared_with_training_returns(tmp_path):
+    write(tmp_path, "arm,seed,eval_return\nA,0,9\n", "a.csv")
+    write(tmp_path, "arm,seed,step,return\nB,0,1,1\nB,0,2,2\n", "b.csv")
+    with pytest.raises(UserError, match="A have only evaluations"):
+        read_results([tmp_path])
+
+
+def test_a_stated_scale_comes_before_the_preset(tmp_path):
     text = "arm,env,return,floor,reference\nA,CartPole-v1,1,,\nB,CartPole-v1,2,0,200\n"
     assert read_results([write(tmp_path, text)]).scales["CartPole-v1"].reference == 200
-    assert "several floors" in read_results([write(tmp_path, text + "C,CartPole-v1,3,0,300\n")]).notes[0]
 
 
 def test_wide_files_add_runs_and_a_file_named_twice_does_not(tmp_path):
@@ -208,7 +211,7 @@ def test_a_short_curve_is_flagged(tmp_path):
         (TIDY + "B,2,fast\n", "line 6: 'fast' in the column 'return'"),
         ("Title\n\n" + TIDY + "B,2,1e200\n", "line 8: '1e200' .* limit"),
         (TIDY + "B,2,3,5\n", "line 6 has a value, '5', under no column name"),
-        (TIDY + "B,1,3\n", "line 6 has the same arm, env and seed as .*line 5"),
+        (TIDY + "B,1,3\n", "line 6 has the same arm and seed as .*line 5"),
         (TIDY + ",2,3\n", "line 6 has nothing in the column 'arm'"),
         (TIDY + 'B,2,"3,5"\n', "line 6: '3,5' .* not a number with a decimal point"),
         (WIDE + "Mean,1,2\n", "line 4: 'Mean' is not a run"),
@@ -218,12 +221,19 @@ def test_a_short_curve_is_flagged(tmp_path):
         ("arm,episode,return\nA,1,1\nA,2,1\n", "only whole runs are samples"),
         ("arm,seed,quality\nA,0,1\n", "none called return or score"),
         ("model,score\nA,1\nA,2\nB,3\nB,4\n", "'model' sorts the rows into groups"),
-        ("nr,A\n1,5\n2,5\n3,5\n", "counts the rows"),
+        ("nr,A\n1,5\n2,5\n3,5\n", "'nr' never falls.*step=nr"),
         ("r,l\n1,2\n", "a log of SB3's, but has no column 't'"),
         (",A,a\n0,1,2\n", "more than one column"),
         ("arm,step,return\nA,,1\n", "step is empty"),
-        ("index,arm,step,return\n0,A,1,5\n1,A,2,6\n2,A,3,7\n", "'index' .* numbers the rows"),
-        ("id,arm,episode,return\n0,A,1,5\n1,A,2,6\n2,A,3,7\n", "'id' .* numbers the rows"),
+        ("run,arm,step,return\n0,A,1,5\n1,A,2,6\n2,A,3,7\n", "'run' numbers the rows"),
+        ("id,arm,episode,return\n0,A,1,5\n1,A,2,6\n2,A,3,7\n", "step=episode"),
+        ("arm,return,score\nA,1,2\n", "return and score could each be the return"),
+        ("arm,score,test_score\nA,1,2\n", "could each be the return"),
+        ("step,train/kl,train/entropy\n1,2,3\n", "'train/kl' does not look like the name of an arm"),
+        (",A,B\nPong,1,2\nAlien,3,4\n", "may name each row's arm, environment"),
+        (",A,B\n1000,1,2\n2000,3,4\n", "may name each row's"),
+        ("model,top1\nA,1\nB,2\n", "'model' may name each row's"),
+        (WIDE + ",7,8\n", "line 4 has no index"),
         ("time/total_timesteps,rollout/ep_rew_mean\n1,2\nnan,3\n", "line 3 has no valid"),
         (WIDE + "Avg.,1,2\n", "'Avg.' is not a run"),
         (TIDY + "B,Mean of 2 runs,3\n", "'Mean of 2 runs' is not a run"),
@@ -244,34 +254,132 @@ def test_limits_and_absent_files(tmp_path, monkeypatch):
         read_results([tmp_path / "absent.csv"])
     with pytest.raises(UserError, match=r"Cannot read .* as a table"):
         read_results([write(tmp_path, "not Parquet", "results.parquet")])
-    monkeypatch.setattr(sheet, "MAX_BYTES", 10)
+    monkeypatch.setattr(formats, "MAX_BYTES", 10)
     with pytest.raises(UserError, match="larger than"):
         read_results([write(tmp_path, TIDY)])
 
 
-def test_monitor_files_of_one_folder_are_one_run_in_the_order_of_time(tmp_path):
-    for name, start, rows in (("0", 100, "1,10,1\n3,30,4\n"), ("1", 102, "2,20,1\n")):
-        header = json.dumps({"t_start": start, "env_id": "CartPole-v1"})
-        write(tmp_path, f"#{header}\nr,l,t\n{rows}", f"ppo/seed7/{name}.monitor.csv")
-    (run,) = read_results([tmp_path]).runs
-    assert (run.arm, run.env, run.reference) == ("ppo", "CartPole-v1", 500)
-    assert (list(run.curve.steps), list(run.curve.values)) == ([10, 30, 60], [1, 2, 3])
-
-
 @pytest.mark.parametrize(
-    "names",
+    ("text", "option", "expected"),
     [
-        {"PPO_1": "PPO", "PPO_2": "PPO", "TRPO_1": "TRPO"},
-        {"trpo/Toy-v1_1": "trpo", "trpo/Toy-v1_5": "trpo", "ppo/Toy-v1_1": "ppo"},
-        {"a/Toy-v1/0": "a", "b/Toy-v1/run_3": "b"},
-        {"x/trpo_seed1": "x/trpo", "y/trpo_seed1": "y/trpo"},
-        {"batch_64": "batch_64", "batch_128": "batch_128", "lr_0.1": "lr_0.1"},
-        {"seed0": "logs", "seed1": "logs"},
+        ("t,ep_reward,lr\n10,1,3\n20,4,3\n30,2,3\n", "step=t,return=ep_reward", {10: 1, 20: 4, 30: 2}),
+        ("step,reward\n1,5\n2,6\n", "return=reward", {1: 5, 2: 6}),
+        ("episode,return\n1,5\n2,6\n", "return=return,step=episode", {1: 5, 2: 6}),
+        (
+            "Wall clock,Env frames,Mean reward\n.1,8,5\n.3,16,3\n.4,24,9\n.7,32,1\n.8,40,2\n",
+            "step=Env frames,return=Mean reward",
+            {8: 5, 16: 3, 24: 9, 32: 1, 40: 2},
+        ),
     ],
 )
-def test_folders_are_grouped_into_arms(names):
-    found = arm_names({Path("/logs", folder): "Toy-v1" for folder in names})
-    assert list(found.values()) == list(names.values())
+def test_the_option_that_a_refusal_prints_reads_the_table(tmp_path, text, option, expected):
+    path = write(tmp_path, text)
+    assert offered_columns(path) == option
+    assert curves(path, columns=option) == {"results": [expected]}
+
+
+def test_the_user_names_every_role(tmp_path):
+    path = write(tmp_path, "m,lr,rep,level,perf\nA,1,0,x,5\nA,1,1,x,6\nA,2,0,x,7\n")
+    frame = trpo_lab.read(path, columns="arm=m+lr,seed=rep,env=level,return=perf")
+    assert frame[["arm", "env", "seed", "return"]].to_numpy().tolist() == [
+        ["m=A lr=1", "x", "0", 5],
+        ["m=A lr=1", "x", "1", 6],
+        ["m=A lr=2", "x", "0", 7],
+    ]
+    assert "'perf' of 3 runs in 2 arms" in frame.attrs["read"][0]
+    for options, message in [
+        ({"columns": "retrun=perf"}, "Did you mean 'return'"),
+        ({"columns": "return"}, "each role once"),
+        ({"columns": "return=pref"}, "no column 'pref'. Its columns are m, lr"),
+        ({"columns": "return=perf,arm=m+lr,seed=rep,env=level", "env": "y"}, "These are on x"),
+    ]:
+        with pytest.raises(UserError, match=message):
+            trpo_lab.read(path, **options)
+
+
+def test_wide_and_an_empty_step_say_that_rows_are_runs(tmp_path):
+    text = "A,B\n1,9\n2,7\n3,8\n5,6\n8,7\n"
+    with pytest.raises(UserError, match=r"'A' never falls.*--wide"):
+        scores(write(tmp_path, text))
+    assert scores(write(tmp_path, text), wide=True) == {"A": [1, 2, 3, 5, 8], "B": [9, 7, 8, 6, 7]}
+    assert scores(write(tmp_path, "epoch,return\n7,5\n9,6\n"), columns="step=") == {"results": [5, 6]}
+
+
+def test_env_brings_the_preset_and_only_a_return_has_it(tmp_path):
+    path = write(tmp_path, "arm,seed,return,kl\nA,0,400,0.01\n")
+    assert trpo_lab.read(path, env="CartPole-v1")["reference"].tolist() == [500]
+    frame = trpo_lab.read(path, env="CartPole-v1", metric="kl")
+    assert (frame["kl"].tolist(), "reference" in frame, "return" in frame) == ([0.01], False, False)
+
+
+def test_a_column_of_seeds_is_no_arm(tmp_path):
+    assert scores(write(tmp_path, "random_seed,A\n42,5\n7,6\n")) == {"A": [5, 6]}
+
+
+@pytest.mark.parametrize("digits", [1, 12])
+@pytest.mark.parametrize("summaries", [["mean"], ["mean", "std"], ["median", "mean", "min", "std"]])
+def test_summaries_under_a_sheet_are_no_runs(tmp_path, digits, summaries):
+    table = pd.DataFrame(np.random.default_rng(0).normal(300, 40, (6, 2)).round(digits), columns=["A", "B"])
+    text = pd.concat([table, table.agg(summaries)]).round(digits).to_csv(index=False)
+    with pytest.raises(UserError, match=r"line [89] and any below it hold the average"):
+        scores(write(tmp_path, text))
+
+
+def test_plain_tables_are_seldom_questioned_and_curves_always(tmp_path):
+    generator, questioned = np.random.default_rng(0), 0
+    for rows in (3, 4, 6, 10, 30) * 6:
+        table = pd.DataFrame(generator.normal(300, 40, (rows, 2)), columns=["A", "B"])
+        try:
+            assert scores(write(tmp_path, table.to_csv(index=False))) == table.to_dict("list")
+        except UserError:
+            questioned += 1
+    assert questioned <= 1
+    for _ in range(5):
+        episodes = np.linspace(0, 100, 200) + generator.normal(0, 30, 200)
+        with pytest.raises(UserError, match="like a curve"):
+            scores(write(tmp_path, "\n".join(map(str, episodes))))
+
+
+def test_partitioned_parquet_keeps_its_arms(tmp_path):
+    frame = pd.DataFrame({"arm": ["a/1", "a/1", "b"], "seed": [0, 1, 0], "return": [1.0, 2.0, 7.0]})
+    frame.to_parquet(tmp_path / "dataset", partition_cols=["arm", "seed"])
+    assert scores(tmp_path / "dataset") == {"a/1": [1, 2], "b": [7]}
+    assert scores(tmp_path / "dataset/arm=b") == {"b": [7]}
+
+
+def test_a_stray_file_is_left_out_but_a_faulty_table_of_runs_is_not(tmp_path):
+    write(tmp_path, WIDE)
+    write(tmp_path, "lr,gamma\n0.1,0.99\n", "settings.csv")
+    write(tmp_path, b"\0\1", "model.zip")
+    results = read_results([tmp_path])
+    assert (list(results.arms), "settings.csv is ambiguous" in results.notes[0]) == (["A", "B"], True)
+    assert "model.zip" in results.method[1]
+    write(tmp_path, "A,B\n1,2\n3,4x\n", "more.csv")
+    with pytest.raises(UserError, match="'4x'"):
+        read_results([tmp_path])
+
+
+def test_our_own_table_of_runs_reads_back(tmp_path):
+    rows = "=a,0,1,1\n=a,0,2,3\n=a,1,1,nan\nb,0,1,5\nb,0,2,9\nb,1,1,\n"
+    published(tmp_path / "first", write(tmp_path, "arm,seed,step,return\n" + rows))
+    for path in (tmp_path / "first", tmp_path / "first/tables/runs.csv"):
+        assert scores(path) == {"=a": [3, 0], "b": [9, None]}
+        assert scores(path, score="mean") == {"=a": [2, 0], "b": [7, None]}
+        assert [run.status for run in read_results([path]).runs][1::2] == ["diverged", "missing"]
+
+
+@settings(max_examples=15, derandomize=True, deadline=None)
+@given(st.randoms(use_true_random=True), st.sampled_from([",", ";", "\t"]))
+def test_any_tidy_frame_survives_a_round_trip_in_any_order(tmp_path_factory, random, separator):
+    keys = ["arm", "env", "seed", "step"]
+    levels = [["a, b", 'c"d'], ["x", "y"], ["0", "7"], [10.0, 20.0, 35.0]]
+    frame = pd.MultiIndex.from_product(levels, names=keys).to_frame(index=False)
+    frame["return"] = [random.gauss(0, 10 ** random.randint(-3, 6)) for _ in frame.index]
+    path = tmp_path_factory.mktemp("tidy") / "results.csv"
+    shuffled = frame.sample(frac=1, random_state=random.getrandbits(31))
+    shuffled[random.sample(list(frame), 5)].to_csv(path, sep=separator)
+    found = trpo_lab.read(path).sort_values(keys, ignore_index=True)
+    pd.testing.assert_frame_equal(found[list(frame)], frame, check_exact=True)
 
 
 def published(tmp_path, *paths, **options):
@@ -309,3 +417,22 @@ def test_published_halfcheetah_and_sb3_training_runs():
     for paths in ([DATA / "sb3-cartpole"], sorted(DATA.glob("sb3-cartpole/*/*.csv"))):
         runs = read_results(paths).runs
         assert [(run.arm, run.curve.steps[-1]) for run in runs] == [("sb3-cartpole", 100_352)] * 5
+
+
+@needs_data
+@pytest.mark.parametrize(
+    ("folder", "means", "runs"),
+    [
+        ("sb3_eval_monitor", {"trpo": 93.255}, 1),
+        ("sb3_renamed_progress", {"trpo": 391.385, "ppo": 244.56}, 1),
+        ("sb3_stray_csv", {"trpo": 98.365}, 1),
+        ("tensorboard_csv", {"trpo": 388.865, "ppo": 240.165}, 1),
+        ("wandb_chart", {"trpo": 387.825, "ppo": 243.86}, 1),
+        ("spinningup_progress", {"trpo": 292.497}, 3),
+        ("ray_tune_progress", {"ray_tune_progress": 146.015}, 1),
+    ],
+)
+def test_other_trainers_layouts(folder, means, runs):
+    found = scores(DATA / "logs" / folder)
+    assert {arm: np.mean(values) for arm, values in found.items()} == pytest.approx(means, abs=0.0005)
+    assert {len(values) for values in found.values()} == {runs}

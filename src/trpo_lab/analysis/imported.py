@@ -1,0 +1,61 @@
+"""Other people's results as runs, on the scales that their environments' presets state."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from trpo_lab.analysis.frames import runs_of_frame
+from trpo_lab.analysis.presets import preset_scales, share_scales
+from trpo_lab.analysis.readers.part import UNNAMED_ENVIRONMENT
+from trpo_lab.analysis.readers.reading import Reading
+from trpo_lab.analysis.readers.tags import is_evaluation, is_return
+from trpo_lab.analysis.results import Results, Run, Score
+from trpo_lab.analysis.score_kinds import score_alike
+from trpo_lab.analysis.tracked import with_metric
+from trpo_lab.analysis.wording import listed
+from trpo_lab.errors import UserError
+
+if TYPE_CHECKING:
+    from trpo_lab.tracking.reader import Reader
+
+
+def imported_runs(
+    reading: Reading, metric: str | None, notes: list[str], ours: Sequence[Run] = ()
+) -> list[Run]:
+    runs = runs_of_frame(reading.frame, notes, metric)
+    if metric is None or is_return(metric):
+        share_scales([*ours, *runs], preset_scales())
+    return runs
+
+
+def imported_results(
+    reading: Reading, score: Score, metric: str | None = None, normalize: bool = True
+) -> Results:
+    notes = reading.warnings()
+    runs = imported_runs(reading, metric, notes)
+    notes += score_alike(runs, score)
+    return Results(runs, paired=False, normalize=normalize, notes=notes, method=reading.account())
+
+
+def joined_results(
+    reader: Reader, ours: Results, reading: Reading, score: Score, metric: str | None = None
+) -> Results:
+    """Our runs beside theirs. Where they have only curves of evaluations, we give ours."""
+    notes = [*ours.notes, *reading.warnings()]
+    theirs = imported_runs(reading, metric, notes, ours.runs)
+    our_envs, their_envs = (dict.fromkeys(run.env for run in runs) for runs in (ours.runs, theirs))
+    if our_envs.keys().isdisjoint(their_envs):
+        remedy = (
+            f" Say which it is, as in --env {shlex.quote(min(our_envs))}."
+            if UNNAMED_ENVIRONMENT in their_envs
+            else ""
+        )
+        raise UserError(f"Our runs are on {listed(our_envs)}, and theirs on {listed(their_envs)}.{remedy}")
+    if metric or any(run.curve and is_evaluation(run.logged_as) for run in theirs):
+        ours = with_metric(reader, ours, metric or "eval/return")
+    for run in theirs:
+        run.arm, run.identity = run.arm + " (imported)" * (run.arm in ours.arms), None
+    runs = [*ours.runs, *theirs]
+    notes += score_alike(runs, score)
+    return replace(ours, runs=runs, paired=None, notes=notes, method=reading.account())

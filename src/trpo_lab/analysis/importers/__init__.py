@@ -1,1 +1,0 @@
-"""Other people's results, read into runs."""
