@@ -290,7 +290,7 @@ def test_the_user_names_every_role(tmp_path):
     for options, message in [
         ({"columns": "retrun=perf"}, "Did you mean 'return'"),
         ({"columns": "return"}, "each role once"),
-        ({"columns": "return=pref"}, "no column 'pref'. Its columns are m, lr"),
+        ({"columns": "return=pref"}, "no column 'pref'. It has m, lr"),
         ({"columns": "return=perf,arm=m+lr,seed=rep,env=level", "env": "y"}, "These are on x"),
     ]:
         with pytest.raises(UserError, match=message):

@@ -167,7 +167,8 @@ def _run(row: Mapping[Any, Any], series: dict[str, np.ndarray]) -> Run:
         run.curve = Curve.of(series["step"], returns)
         returns = returns[np.argsort(series["step"], kind="stable")]
     returns = returns[~np.isnan(returns)]
-    stated = series["eval_return"][~np.isnan(series["eval_return"])] if "eval_return" in series else []
+    stated = series.get("eval_return", np.empty(0))
+    stated = stated[~np.isnan(stated)]
     written = np.append(returns, stated)
     status = _status(row)
     if status == "diverged" or (len(written) and np.isinf(written[-1])):

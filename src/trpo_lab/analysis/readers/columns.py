@@ -82,7 +82,7 @@ def refuse_rows_of_totals(sheet: Sheet, role: Roles) -> None:
     if sheet.cells.empty:
         raise UserError(f"{sheet.path} has no rows under its header.")
     for column in dict.fromkeys([sheet.cells.columns[0], role.get("seed"), role.get("arm")]):
-        if column in sheet.cells:
+        if column and column in sheet.cells:
             refuse_labelled_summaries(sheet, column, column == role.get("seed") or is_unnamed(column))
 
 

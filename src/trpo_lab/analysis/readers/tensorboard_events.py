@@ -26,7 +26,7 @@ def read_folder(files: Sequence[Path]) -> list[Log]:
     from tensorboard.compat.proto.event_pb2 import Event
     from tensorboard.util.tensor_util import make_ndarray
 
-    points: dict[str, array[float]] = defaultdict(partial(array, "d"))
+    points: dict[str, array[float]] = defaultdict(lambda: array("d"))
     settings: dict[str, str] = {}
     # Their names begin with the time at which they were opened.
     for file in sorted(files):

@@ -144,7 +144,7 @@ def _check_unread_groups(sheet: Sheet, rows: pd.DataFrame, role: Roles, request:
 
 
 def _interrupts_the_curve(rows: pd.DataFrame, column: pd.Series) -> bool:
-    """Along one curve, numbers such as a learning rate may repeat. Words, or steps that fall, mark several."""
+    """Along one curve a number, such as a rate, may repeat. Words, or steps that fall, mark several."""
     steps = rows["step"].groupby([rows[name] for name in columns.LABELS if name in rows]).diff()
     is_text = not column.str.fullmatch(r"(?i)[-+\d.,e ]*|nan|inf|true|false").all()
     return is_text or bool((steps <= 0).any())
