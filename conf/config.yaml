@@ -33,7 +33,7 @@ gae_lambda: 0.95
 entropy: 0.0
 
 rollout: {envs: 16, steps: 128}
-normalize: {observations: true, rewards: true, advantages: true}
+normalize: {observations: true, rewards: true, advantages: true, actions: true}
 policy: {hidden: [64, 64], init: spread, log_std: 0.0}
 critic: {hidden: [64, 64], lr: 0.003, epochs: 5, minibatch: 512}
 eval: {episodes: 20, every: null, max_steps: 10000}
@@ -46,10 +46,15 @@ slurm: {time: 240, mem: 4G}
 device: cpu
 report: true
 dry_run: false
+store_diff: false
 checkpoint_seconds: 10
 
 hydra:
   mode: MULTIRUN
+  # Before another sweeper or launcher can write the config down.
+  callbacks:
+    secrets: {_target_: trpo_lab.cli.concealment.ConcealSecrets}
+  output_subdir: null
   job:
     name: trpo-lab
   sweep:

@@ -1,7 +1,9 @@
 """Environments that go wrong on purpose. Name one as `hazards:Fragile-v0`."""
 
 import os
+import random
 import signal
+from importlib import import_module
 from pathlib import Path
 
 import gymnasium
@@ -37,16 +39,36 @@ class Fragile(Counter):
         return super().step(action)
 
 
-class GlobalDice(Counter):
-    """Seeds NumPy's global generator, which all its copies share."""
+class Dice(Counter):
+    """Pays a random number from a source that copies could share."""
+
+    observation_space = gymnasium.spaces.Box(0, 100, (1,))
+
+    def __init__(self, source):
+        super().__init__()
+        self.source = source
+        self.torch = import_module("torch") if source == "torch" else None
 
     def reset(self, *, seed=None, options=None):
         if seed is not None:
-            np.random.seed(seed % 2**32)
+            self.legacy = np.random.RandomState(seed)
+            if self.source == "seeded numpy":
+                np.random.seed(seed)
         return super().reset(seed=seed)
 
     def step(self, action):
-        return self.count, np.random.random(), False, False, {}
+        draw = {
+            "numpy": np.random.normal,
+            "seeded numpy": np.random.random,
+            "python": random.random,
+            "torch": lambda: self.torch.rand(()),
+            "class space": self.observation_space.sample,
+            "RandomState": self.legacy.random,
+            "array": lambda: np.float32([0.25]),
+            "pair": lambda: np.zeros(2),
+        }
+        observation, _, *rest = super().step(action)
+        return observation, draw[self.source](), *rest
 
 
 class Scribbler(Counter):
@@ -63,7 +85,7 @@ class Scribbler(Counter):
         return super().step(action)
 
 
-gymnasium.register("GlobalDice-v0", GlobalDice)
+gymnasium.register("Dice-v0", Dice)
 gymnasium.register("Scribbler-v0", Scribbler)
 gymnasium.register("TwoLengths-v0", TwoLengths)
 gymnasium.register("Fragile-v0", Fragile)

@@ -83,6 +83,26 @@ class Match(gymnasium.Env):
         return self.cue, self.np_random.uniform(-1, 1, 2).astype(np.float32)
 
 
+class Aim(gymnasium.Env):
+    """Shows a target within its box, and charges the squared miss as a share of half the box."""
+
+    def __init__(self, low=-1, high=1):
+        self.low, self.high = low, high
+        self.observation_space, self.action_space = Box(-1, 1, (1,)), Box(low, high, (1,), np.float64)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self._show(), {}
+
+    def step(self, action):
+        miss = np.interp(action[0], [self.low, self.high], [-1, 1]) - self.target[0]
+        return self._show(), -(miss**2), False, False, {}
+
+    def _show(self):
+        self.target = self.np_random.uniform(0.5, 1, 1).astype(np.float32)
+        return self.target
+
+
 class Unseeded(Counter):
     """Ignores its seed."""
 
@@ -90,6 +110,7 @@ class Unseeded(Counter):
         return self.count, float(int.from_bytes(os.urandom(4))), False, False, {}
 
 
+gymnasium.register("Aim-v0", Aim, max_episode_steps=10)
 gymnasium.register("Counter-v0", Counter)
 gymnasium.register("Spaces-v0", Spaces, max_episode_steps=5)
 gymnasium.register("Match-v0", Match, max_episode_steps=10)

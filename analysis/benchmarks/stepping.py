@@ -16,10 +16,10 @@ import torch
 from rich.console import Console
 from rich.table import Table
 
-from trpo_lab.envs.catalog import describe, make_gymnasium
 from trpo_lab.envs.factory import make_env
 from trpo_lab.envs.interface import BatchedEnv
 from trpo_lab.envs.programs.registry import PROGRAMS
+from trpo_lab.envs.trial import describe, make_gymnasium
 
 type Job = Callable[[], int]
 """Takes every action once, and returns how many environment steps that made."""

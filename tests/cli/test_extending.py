@@ -31,7 +31,7 @@ def test_a_users_own_parts_train_and_are_part_of_the_identity(here):
     assert "0 reused" in command(here, *arguments)
     output = command(here, "reproduce", trained.info.run_id, code=1)
     assert "first at step 512" in output
-    assert re.search(r"code: corridor was \w+ and is now \w+", output)
+    assert re.search(r"code: <code>/corridor.py was \w+ and is now \w+", output)
 
 
 @pytest.mark.parametrize(

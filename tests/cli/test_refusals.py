@@ -45,7 +45,7 @@ from trpo_lab.errors import UserError
         ("env=Pendulum-v1 env.kwargs.gg=3", ["'gg'", "'g'"]),
         ("env=toy_envs:Counter-v0 advantage=returns", ["time limit", "max_episode_steps"]),
         ("env.id=Pendulum-v1", ["env=Pendulum-v1"]),
-        ("env=hazards:GlobalDice-v0", ["different episodes for one seed"]),
+        ("env=toy_envs:Unseeded-v0", ["different episodes for one seed"]),
         ("constraint=null,l2", ["no constraint", "kl, l2"]),
         ("probe=trust", ["CartPole-v1"]),
         ("env.floor=600", ["env.floor", "env.reference"]),

@@ -1,3 +1,4 @@
+import json
 import os
 import secrets
 import shutil
@@ -71,6 +72,23 @@ def test_a_users_own_code_reaches_the_nodes_and_gives_the_local_bits(second_node
     command(tmp_path / "local", *sweep, "report=false")
     assert len(folder_bits(here)) == 4
     assert folder_bits(here) == folder_bits(tmp_path / "local")
+
+
+def test_files_variables_and_twin_ids_reach_the_nodes_as_they_are_here(second_node, here):
+    (here / "pay.txt").write_text("2")
+    for name, factor in (("old", 1), ("new", 10)):
+        (here / f"{name}.py").write_text(
+            "import os, gymnasium\n"
+            "from gymnasium.wrappers import TransformReward\n"
+            "def make(token):\n"
+            f"    pay = {factor} * int(open('pay.txt').read()) * int(os.environ['BONUS']) * len(token)\n"
+            "    return TransformReward(gymnasium.make('MountainCar-v0'), lambda _: pay)\n"
+            "gymnasium.register('E-v0', make)\n"
+        )
+    sweep = ["run", *TINY, "env=old:E-v0,new:E-v0", "env.kwargs.token=hush1", "seed=0", "workers=1"]
+    command(here, *sweep, "executor=ray", env=JOIN | {"BONUS": "3"})
+    finals = [json.loads(path.read_text())["final"] for path in here.glob("multirun/runs/*/result.json")]
+    assert sorted(finals) == [40 * 30, 40 * 300]
 
 
 def test_under_uv_run_the_nodes_use_their_own_python(second_node, here, tmp_path):

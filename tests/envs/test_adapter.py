@@ -7,9 +7,10 @@ import pytest
 import torch
 from toy_envs import ACTION_SPACES, OBSERVATION_SPACES
 
-from trpo_lab.envs.catalog import describe, make_gymnasium
+from trpo_lab.envs.catalog import make_gymnasium
 from trpo_lab.envs.factory import make_env
 from trpo_lab.envs.spaces import Codec
+from trpo_lab.envs.trial import describe
 
 
 @pytest.mark.parametrize(
@@ -30,7 +31,7 @@ def test_no_reset_step_and_no_reused_array_enters_the_data(length, limit, termin
 def test_a_copy_is_gymnasiums_environment_seeded_with_its_key(keys, actions, play):
     population = keys(2, 2)
     env, reference = make_env("CartPole-v0", {}, population), make_gymnasium("CartPole-v0", {})
-    np.testing.assert_array_equal(env.reset()[1, 0], reference.reset(seed=int(population[1, 0]))[0])
+    np.testing.assert_array_equal(env.reset()[1, 0], reference.reset(seed=int(population[1, 0]) % 2**32)[0])
     action = actions(env.shape, 80, 2, 2)
     steps = play(env, action)
     for push, observation in zip(action[:, 1, 0], steps.observation[:, 1, 0], strict=True):

@@ -5,12 +5,13 @@ import pytest
 import torch
 from scipy import stats
 
-from trpo_lab.envs.catalog import describe, make_gymnasium
+from trpo_lab.envs.catalog import make_gymnasium
 from trpo_lab.envs.factory import make_env
 from trpo_lab.envs.program_env import ProgramEnv
 from trpo_lab.envs.programs.registry import PROGRAMS
 from trpo_lab.envs.spaces import Codec
 from trpo_lab.envs.tabular import tabular_model
+from trpo_lab.envs.trial import describe
 
 # States are drawn from boxes wide enough to reach every wall, speed limit and ending.
 CAR = ([-1.2, -0.07], [0.6, 0.07])

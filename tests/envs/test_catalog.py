@@ -7,8 +7,9 @@ import gymnasium
 import mujoco
 import pytest
 
-from trpo_lab.envs.catalog import describe, make_gymnasium
+from trpo_lab.envs.catalog import make_gymnasium
 from trpo_lab.envs.interface import EnvShape
+from trpo_lab.envs.trial import describe
 from trpo_lab.errors import UserError
 
 
@@ -17,20 +18,20 @@ def python(code, folder):
 
 
 @pytest.mark.parametrize(
-    ("env_id", "kwargs", "shape", "modules", "tensor"),
+    ("env_id", "kwargs", "shape", "tensor"),
     [
-        ("FrozenLake-v1", {"map_name": "8x8"}, EnvShape(64, 1, (4,), 100), (), True),
-        ("FrozenLake-v1", {"desc": ["SF", "HG"]}, EnvShape(4, 1, (4,), 100), (), False),
-        ("Blackjack-v1", {}, EnvShape(45, 1, (2,), None), (), False),
-        ("LunarLander-v3", {"continuous": True}, EnvShape(8, 2, None, 1000), ("Box2D",), False),
-        ("Hopper-v5", {}, EnvShape(11, 3, None, 1000), ("mujoco",), False),
-        ("toy_envs:Counter-v0", {"max_episode_steps": 4}, EnvShape(1, 1, (2,), 4), ("toy_envs",), False),
-        ("toy_envs:DeclaredUnseeded-v0", {}, EnvShape(1, 1, (2,), 5), ("toy_envs",), False),
+        ("FrozenLake-v1", {"map_name": "8x8"}, EnvShape(64, 1, (4,), 100), True),
+        ("FrozenLake-v1", {"desc": ["SF", "HG"]}, EnvShape(4, 1, (4,), 100), False),
+        ("Blackjack-v1", {}, EnvShape(45, 1, (2,), None), False),
+        ("LunarLander-v3", {"continuous": True}, EnvShape(8, 2, None, 1000), False),
+        ("Hopper-v5", {}, EnvShape(11, 3, None, 1000), False),
+        ("toy_envs:Counter-v0", {"max_episode_steps": 4}, EnvShape(1, 1, (2,), 4), False),
+        ("toy_envs:DeclaredUnseeded-v0", {}, EnvShape(1, 1, (2,), 5), False),
     ],
 )
-def test_describe(env_id, kwargs, shape, modules, tensor):
+def test_describe(env_id, kwargs, shape, tensor):
     info = describe(env_id, kwargs)
-    assert (info.shape, info.modules, info.tensor) == (shape, modules, tensor)
+    assert (info.shape, info.tensor) == (shape, tensor)
 
 
 @pytest.mark.parametrize(
@@ -74,8 +75,8 @@ def test_refusals(env_id, kwargs, words):
 
 @pytest.mark.parametrize(("env_id", "module"), [("Ant-v5", "mujoco"), ("LunarLander-v3", "Box2D")])
 def test_a_missing_extra_is_named(env_id, module, tmp_path):
-    code = f"import sys; sys.modules['{module}'] = None; import trpo_lab.envs.catalog as catalog"
-    result = python(f"{code}; catalog.describe('{env_id}', {{}})", tmp_path)
+    code = f"import sys; sys.modules['{module}'] = None; import trpo_lab.envs.trial as trial"
+    result = python(f"{code}; trial.describe('{env_id}', {{}})", tmp_path)
     assert result.stderr.splitlines()[-1].endswith(f'pip install ".[{module.lower()}]"')
 
 
@@ -83,7 +84,7 @@ def test_describing_is_silent_leaves_no_file_and_needs_no_torch(tmp_path):
     code = """
 import sys
 sys.modules["torch"] = None
-from trpo_lab.envs.catalog import describe
+from trpo_lab.envs.trial import describe
 for env_id in ("HalfCheetah-v5", "Hopper-v4", "CartPole-v0", "LunarLander-v3", "Point-v0"):
     describe(env_id, {})
 """
@@ -108,12 +109,12 @@ def test_mujocos_profiler_is_off():
     assert robot.data.timer[0].duration == 0
 
 
-def test_a_users_modules_are_found_in_the_working_directory_and_listed(tmp_path, monkeypatch):
+def test_a_users_modules_are_found_in_the_working_directory(tmp_path, monkeypatch):
     (tmp_path / "own_task.py").write_text("from toy_envs import Counter\nclass Task(Counter): pass")
     (tmp_path / "own_ids.py").write_text("import gymnasium\ngymnasium.register('Own-v0', 'own_task:Task')")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    assert describe("own_ids:Own-v0", {}).modules == ("own_ids", "own_task", "toy_envs")
+    assert describe("own_ids:Own-v0", {}).shape == EnvShape(1, 1, (2,), None)
     del gymnasium.registry["Own-v0"]
 
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from lab import planner
 
 from trpo_lab.cli.run import run
+from trpo_lab.errors import UserError
 from trpo_lab.spec.paths import CONF
 from trpo_lab.sweep.cost import WORKER_BYTES
 from trpo_lab.sweep.grouping import populations
@@ -102,3 +103,29 @@ def test_populations_hold_each_run_once_fit_in_memory_and_feed_every_worker(seed
     assert Counter(run.identity for each in formed for run in each) == Counter(run.identity for run in runs)
     assert all(len({run.settings["variant"] for run in each}) == 1 and len(each) <= room for each in formed)
     assert len(formed) >= min(workers, len(runs) // 2)
+
+
+def test_hydras_own_keys_and_a_lists_entries_can_be_used(here, capsys):
+    (here / "lake.yaml").touch()
+    arguments = ["policy.hidden.0=32,16", "env=hazards:Scribbler-v0", "seed=0", "dry_run=true"]
+    run([*arguments, "env.kwargs.paths=['${hydra:runtime.cwd}/lake.yaml']", "experiment=${hydra:job.name}"])
+    assert "policy.hidden.0=16" in capsys.readouterr().out
+    assert planned(policy__hidden__0=32).settings["policy.hidden"] == [32, 64]
+    paths = planned(
+        env="hazards:Scribbler-v0", variant="clip", env__kwargs__paths=["${hydra:runtime.choices.variant}"]
+    )
+    assert paths.settings["env.kwargs.paths"] == ["clip"]
+    with pytest.raises(UserError, match="has 2 entries"):
+        planned(policy__hidden__2=32)
+
+
+def test_a_presets_scale_does_not_outlast_a_change_of_kwargs():
+    def scale(**overrides):
+        run = planned(**overrides)
+        return run.floor, run.reference
+
+    changed = {"env__kwargs__sutton_barto_reward": True}
+    assert scale() == (0, 500)
+    assert scale(**changed) == (None, None)
+    assert scale(**changed, env__floor=-1) == (-1, None)
+    assert scale(**changed, env__floor=0, env__reference=500) == (0, 500)

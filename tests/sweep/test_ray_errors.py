@@ -6,7 +6,6 @@ import pytest
 
 from trpo_lab.errors import UserError
 from trpo_lab.sweep.messages import Job
-from trpo_lab.tracking.identity import Sources
 
 ray = pytest.importorskip("ray", reason="Ray has no build for this Python")
 exceptions = ray.exceptions
@@ -29,7 +28,7 @@ def mock_ray(monkeypatch):
     monkeypatch.setattr(ray, "cancel", lambda *_, **__: None)
     monkeypatch.setattr(ray, "cluster_resources", dict)
     monkeypatch.setattr(ray, "wait", lambda streams, **_: (streams, []))
-    task = SimpleNamespace(remote=lambda job: iter([None]))
+    task = SimpleNamespace(remote=lambda job, variables: iter([None]))
     monkeypatch.setattr(ray, "remote", lambda **_: lambda function: task)
 
 
@@ -45,7 +44,7 @@ def mock_ray(monkeypatch):
 def test_rays_errors(mock_ray, monkeypatch, error, resumed, halved):
     monkeypatch.setattr(ray, "get", raising(error))
     executor = RayExecutor(1, [], on_gpu=False)
-    executor.submit([Job(7, {}, {}, Sources(), {}, [], 0)])
+    executor.submit([Job(7, {}, {}, {}, [], 0)])
     (ended,) = executor.poll(0)
     assert (ended.job, ended.may_resume, ended.may_be_one_run) == (7, resumed, halved)
     assert executor.room() == 1

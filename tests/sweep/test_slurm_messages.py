@@ -9,7 +9,6 @@ import pytest
 from trpo_lab.errors import UserError
 from trpo_lab.sweep import on_slurm
 from trpo_lab.sweep.messages import Job, Progressed
-from trpo_lab.tracking.identity import Sources
 from trpo_lab.tracking.workspace import Workspace
 
 
@@ -20,7 +19,7 @@ def test_a_network_disk_cannot_reorder_a_slurm_tasks_messages(tmp_path, monkeypa
     workspace = Workspace(tmp_path)
     workspace.output.mkdir()
     executor = on_slurm.SlurmExecutor(1, workspace, {"mem": "1G"})
-    executor.submit([Job(7, {}, {}, Sources(), {}, [], 0)])
+    executor.submit([Job(7, {}, {}, {}, [], 0)])
     (spool,) = workspace.output.glob("slurm/messages-*")
 
     def show(attempt, number):
@@ -47,7 +46,7 @@ def submit(tmp_path, monkeypatch):
 
     def submitted(parameters, on_gpu=False):
         executor = on_slurm.SlurmExecutor(1, Workspace(tmp_path), {"mem": "4G"} | parameters, on_gpu)
-        executor.submit([Job(7, {}, {}, Sources(), {}, [], 0)])
+        executor.submit([Job(7, {}, {}, {}, [], 0)])
         return executor
 
     return submitted

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from commands import assert_store_holds, client, command, folder_bits
+from commands import assert_store_holds, client, command, folder_bits, start
 from safetensors.numpy import load_file
 
 import trpo_lab
@@ -40,13 +40,15 @@ def test_a_format_1_policy_acts_as_its_documented_layout_says(stored):
 
 
 def test_a_run_of_older_libraries_is_not_current_and_names_the_versions_that_it_needs(stored, here):
-    output = command(here, "reproduce", stored.name, code=1)
-    assert "It needs Python 3.11.7 with gymnasium==1.4.0 numpy==2.4.6 torch==2.13.0+cpu." in output
+    output = start(here, "reproduce", stored.name).communicate()[0]  # its bits hold on some processors
+    assert (
+        "other code, and needs Python 3.11.7 with gymnasium==1.4.0 numpy==2.4.6 torch==2.13.0+cpu." in output
+    )
     assert "mean return" in command(here, "evaluate", stored.name, "--episodes", "2")
 
 
 def test_a_later_format_is_refused(stored):
     path = stored / "run.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 3}))
     with pytest.raises(UserError, match="Upgrade"):
         trpo_lab.load_policy(stored)

@@ -2,14 +2,19 @@
 
 import copy
 import functools
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from hydra.core.config_loader import ConfigLoader
+from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.types import Quote, QuotedString
 from omegaconf import DictConfig, OmegaConf
 
+from trpo_lab.cli.concealment import keeping_references
 from trpo_lab.errors import UserError, nearest
+from trpo_lab.spec.references import stored
 from trpo_lab.spec.resolve import DECLARATIONS, GROUPS, PART_GROUPS, Config, flatten, unknown_key
 
 OFF_BY_DEFAULT = ("recipe", "probe", "study")
@@ -20,7 +25,8 @@ class HydraComposer:
     def __init__(self, loader: ConfigLoader, master: DictConfig, always: tuple[str, ...] = ()) -> None:
         """`always` holds the overrides that only Hydra can apply: deletions and packages."""
         self._loader, self._master, self._always = loader, master, always
-        self._compose = functools.cache(self._compose_groups)
+        self._composed = functools.cache(self._compose_groups)
+        self._compose = functools.cache(lambda overrides: _config_of(self._composed(overrides)))
         self._options = functools.cache(loader.get_group_options)
 
     def __call__(self, overrides: Mapping[str, Any]) -> Config:
@@ -31,7 +37,7 @@ class HydraComposer:
             if choice is not None or group not in OFF_BY_DEFAULT
         ]
         base = self._compose(tuple(sorted(chosen)))
-        values = {key: value for key, value in overrides.items() if key not in groups}
+        values = stored({key: value for key, value in overrides.items() if key not in groups})
         defaults = {group: self._own_settings(base, group) for group in base.defaults}
         tree = copy.deepcopy(base.tree)
         for key, value in flatten(values):
@@ -43,8 +49,22 @@ class HydraComposer:
             else:
                 _assign(tree, key, value)
         if "${" in repr(tree):
-            tree = as_dict(OmegaConf.create(tree), resolve=True)
+            with hydra_keys(self._composed(tuple(sorted(chosen)))):
+                tree = _resolved(tree, defaults)
+        self._drop_foreign_scale(tree["env"], base.choices["env"], dict(flatten(values)))
         return Config(tree, base.choices, defaults)
+
+    def _drop_foreign_scale(self, env: dict[str, Any], choice: str | None, given: dict[str, Any]) -> None:
+        """A preset's floor and reference are those of the task with the preset's own kwargs."""
+        if env.get("kwargs"):
+            preset = self._compose((self._group_override("env", choice),)).tree
+            if "${" in repr(preset["env"]):
+                with hydra_keys(self._master):
+                    preset = _resolved(preset, {})
+            untyped = [end for end in ("floor", "reference") if f"env.{end}" not in given]
+            is_inherited = all(env[end] == preset["env"][end] for end in untyped)
+            if is_inherited and env["kwargs"] != preset["env"]["kwargs"]:
+                env.update(dict.fromkeys(untyped))
 
     def is_group(self, key: str, value: Any = None) -> bool:
         return not isinstance(value, dict) and "." not in key and bool(key in GROUPS or self._options(key))
@@ -62,9 +82,8 @@ class HydraComposer:
         added = "" if group in GROUPS else "+"
         return f"{added}{group}={QuotedString(str(choice), Quote.single).with_quotes()}"
 
-    def _compose_groups(self, overrides: tuple[str, ...]) -> Config:
-        composed = self._loader.load_sweep_config(self._master, [*overrides, *self._always])
-        return _config_of(composed)
+    def _compose_groups(self, overrides: tuple[str, ...]) -> DictConfig:
+        return self._loader.load_sweep_config(self._master, [*overrides, *self._always])
 
     def _check_some_option_has(self, group: str, key: str) -> None:
         """A setting of another variant, solver or schedule is left unread. One that none has is a mistake."""
@@ -76,9 +95,8 @@ class HydraComposer:
 
 def _config_of(composed: DictConfig) -> Config:
     choices = composed.hydra.runtime.choices
-    tree = as_dict(
-        OmegaConf.masked_copy(composed, [str(key) for key in composed if key not in ("hydra", "study")])
-    )
+    keys = [str(key) for key in composed if key not in ("hydra", "study")]
+    tree = stored(as_dict(OmegaConf.masked_copy(composed, keys)))
     if tree["env"]["id"] == _CHOSEN_ENV:
         tree["env"]["id"] = choices["env"]
     defaults = {
@@ -87,6 +105,34 @@ def _config_of(composed: DictConfig) -> Config:
         if group in tree
     }
     return Config(tree, {group: choices.get(group) for group in GROUPS}, defaults)
+
+
+def _resolved(tree: dict[str, Any], defaults: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """Free-form settings keep references. A number or a choice is checked and reported, so it is a value."""
+    resolved = as_dict(OmegaConf.create(tree), resolve=True)
+    texts = [
+        (group, name)
+        for group in defaults
+        for name, value in defaults[group].items()
+        if not isinstance(value, int | float)
+    ]
+    for section, name in [("env", "kwargs"), *texts]:
+        if name in tree[section]:
+            resolved[section][name] = keeping_references(tree, resolved, section, name)
+    return resolved
+
+
+@contextmanager
+def hydra_keys(composed: DictConfig) -> Iterator[None]:
+    """Makes `${hydra:…}` resolve, as it does inside a Hydra job."""
+    holder = HydraConfig.instance()
+    before, was_readonly = holder.cfg, OmegaConf.is_readonly(composed.hydra)
+    holder.set_config(composed)
+    try:
+        yield
+    finally:
+        holder.cfg = before
+        OmegaConf.set_readonly(composed.hydra, was_readonly)
 
 
 def unknown_choice(group: str, choice: Any, options: list[str]) -> UserError:
@@ -100,9 +146,29 @@ def as_dict(config: DictConfig, resolve: bool = False) -> dict[str, Any]:
 
 
 def _assign(tree: dict[str, Any], key: str, value: Any) -> None:
-    *parents, name = key.split(".")
-    for parent in parents:
-        tree = tree.setdefault(parent, {})
-        if not isinstance(tree, dict):
-            raise unknown_key(key)
-    tree[name] = value
+    """As Hydra does: a number picks from a list, and a dictionary is merged into the one that is there."""
+    node: Any = tree
+    *parents, last = key.split(".")
+    for word in parents:
+        place = _place(node, word, key)
+        node = node.setdefault(place, {}) if isinstance(node, dict) else node[place]
+    _merge(node, _place(node, last, key), value)
+
+
+def _place(node: Any, word: str, key: str) -> Any:
+    if isinstance(node, dict):
+        return typed if (typed := f"(int) {word}") in node else word
+    if not isinstance(node, list):
+        raise unknown_key(key)
+    if not re.fullmatch(r"-?\d+", word) or not -len(node) <= int(word) < len(node):
+        raise UserError(f"{key} is not there: the list {node} has {len(node)} entries, counted from 0.")
+    return int(word)
+
+
+def _merge(node: Any, place: Any, value: Any) -> None:
+    held = node.get(place) if isinstance(node, dict) else node[place]
+    if isinstance(held, dict) and isinstance(value, dict):
+        for name, inner in value.items():
+            _merge(held, name, inner)
+    else:
+        node[place] = value

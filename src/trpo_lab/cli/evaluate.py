@@ -9,7 +9,8 @@ import gymnasium
 import numpy as np
 from PIL import Image
 
-from trpo_lab.envs.catalog import make_gymnasium, max_steps, seeded_reset
+from trpo_lab.envs.catalog import make_gymnasium, max_steps, seeded_reset, take_step
+from trpo_lab.envs.global_random import GlobalRandom
 from trpo_lab.errors import UserError
 from trpo_lab.sweep.saved_policy import SavedPolicy, load_policy
 
@@ -23,12 +24,13 @@ def show_evaluation(run: str, episodes: int, seed: int, gif: Path | None, config
         raise UserError(f"--gif needs a file name that ends in .gif, not '{gif}'.")
     policy = load_policy(run, config_dir)
     seeds = np.random.SeedSequence(seed).generate_state(episodes).tolist()
-    with make_gymnasium(policy.env_id, policy.env_kwargs) as env:
+    with GlobalRandom(seed), make_gymnasium(policy.env_id, policy.env_kwargs) as env:
         returns = [_episode(env, policy, each) for each in seeds]
     spread = f", standard deviation {statistics.stdev(returns):.6g}" if episodes > 1 else ""
     print(f"{policy.env_id}: mean return {statistics.fmean(returns):.6g} over {episodes} episodes{spread}.")
     if gif:
-        _film(policy, seeds[0], gif)
+        with GlobalRandom(seed):
+            _film(policy, seeds[0], gif)
         print(f"GIF: {gif}")
 
 
@@ -38,8 +40,8 @@ def _episode(
     observation, total = seeded_reset(env, seed), 0.0
     for _ in range(max_steps(env) or policy.settings["eval.max_steps"]):
         on_step()
-        observation, reward, terminated, truncated, _ = env.step(policy(observation))
-        total += float(reward)
+        observation, reward, terminated, truncated = take_step(env, policy(observation))
+        total += reward
         if terminated or truncated:
             break
     return total

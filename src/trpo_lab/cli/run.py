@@ -18,6 +18,7 @@ from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
 from trpo_lab.cli.composer import OFF_BY_DEFAULT, unknown_choice
+from trpo_lab.cli.concealment import concealed_argument
 from trpo_lab.cli.config_files import checking_config_files
 from trpo_lab.cli.invocation import COMMAND, Command
 from trpo_lab.errors import UserError
@@ -33,6 +34,7 @@ _ONE_JOB = re.compile(r"\+*hydra\.mode=|--(run|cfg|info|help|multirun)\b|-[rcihm
 
 
 def run(arguments: Sequence[str]) -> list[SweepRecord]:
+    arguments = list(map(concealed_argument, arguments))
     command = Command(shlex.join(["trpo-lab", "run", *arguments]))
     COMMAND.set(command)
     try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.config_loader import ConfigLoader
@@ -13,14 +14,16 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from trpo_lab.cli import overrides
-from trpo_lab.cli.composer import HydraComposer, as_dict
+from trpo_lab.cli.composer import HydraComposer, as_dict, hydra_keys
+from trpo_lab.cli.concealment import study_of
 from trpo_lab.cli.invocation import COMMAND, Command
 from trpo_lab.errors import UserError
+from trpo_lab.spec.references import stored
 from trpo_lab.spec.resolve import execution_settings
 from trpo_lab.spec.schema import Execution
 from trpo_lab.sweep.session import Session
 from trpo_lab.sweep.worker_process import stop_early_worker
-from trpo_lab.tracking.identity import make_importable
+from trpo_lab.tracking.fingerprint import make_importable
 from trpo_lab.tracking.records import PlannedRun
 
 
@@ -38,7 +41,9 @@ def sweep(
             asked = {key: values for key, values in grid.values.items() if key.split(".")[0] not in skipped}
             asked.pop("study", None)
             asked |= {} if grid.seeds is None else {"seed": grid.seeds}
-            run_study(session, {**as_dict(master.study, resolve=True), "name": study}, asked)
+            with hydra_keys(master):
+                declared = study_of(master)
+            run_study(session, {**declared, "name": study}, stored(asked))
         else:
             runs = [run for job in grid.jobs() for run in session.plan(job, grid.seeds)]
             if launcher and not session.dry_run:
@@ -62,7 +67,7 @@ def launch(loader: ConfigLoader, master: DictConfig, jobs: Sequence[Sequence[str
 def task(composed: DictConfig) -> float:
     """One job, for launchers that call a task function."""
     hydra, loader = HydraConfig.get(), GlobalHydra.instance().config_loader()
-    job = list(hydra.overrides.task)
+    job = _as_typed(hydra.overrides.task)
     whole = loader.load_configuration(hydra.job.config_name, [*hydra.overrides.hydra, *job], RunMode.RUN)
     return launch(loader, whole, [job], hydra.runtime.output_dir)[0]
 
@@ -71,18 +76,24 @@ def _session(
     loader: ConfigLoader, config: DictConfig, grid: overrides.Grid, experiment: str | None = None
 ) -> Session:
     compose, hydra = HydraComposer(loader, config, grid.for_hydra), config.hydra
-    execution = execution_settings(
-        as_dict(OmegaConf.masked_copy(config, list(Execution.model_fields)), resolve=True)
-    )
+    with hydra_keys(config):
+        execution = execution_settings(
+            as_dict(OmegaConf.masked_copy(config, list(Execution.model_fields)), resolve=True)
+        )
     execution.experiment = execution.experiment or experiment
     # A user's code sits beside their YAML, or in the working directory.
     sources = [source for source in hydra.runtime.config_sources if source.schema == "file"]
     folders = [*(source.path for source in sources if source.provider != "main"), str(Path.cwd())]
     make_importable(folders)
-    command = COMMAND.get(Command(" ".join(["trpo-lab run", *hydra.overrides.task])))
+    command = COMMAND.get(Command(" ".join(["trpo-lab run", *_as_typed(hydra.overrides.task)])))
     session = Session(compose, execution, command.text, folders)
     command.records.append(session.record)
     return session
+
+
+def _as_typed(overrides: Any) -> list[str]:
+    """Reading them one by one would resolve their references."""
+    return list(map(str, OmegaConf.to_container(overrides) or ()))
 
 
 def _train(session: Session, runs: list[PlannedRun]) -> None:

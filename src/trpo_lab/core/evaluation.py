@@ -22,7 +22,9 @@ def evaluate(specs: Sequence[RunSpec], policy: Policy, theta: Tensor, scaler: Sc
     returns = []
     for first in range(0, keys.shape[1], EPISODES_AT_ONCE):
         some_keys = keys[:, first : first + EPISODES_AT_ONCE]
-        with closing(make_env(settings["env"], specs[0].env_kwargs, some_keys)) as env:
+        with closing(
+            make_env(settings["env"], specs[0].env_kwargs, some_keys, specs[0].scales_actions)
+        ) as env:
             max_steps = env.shape.max_steps or settings["eval.max_steps"]
             returns.append(play(env, policy.actor(theta), scaler, max_steps))
     return torch.cat(returns, 1).mean(1)

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from trpo_lab.core.schedules import Progress
+from trpo_lab.spec.references import revealed
 from trpo_lab.spec.run import RunSpec, is_per_run
 
 
@@ -22,7 +23,7 @@ class Method:
         }
 
     def keywords(self, role: str, settings: dict[str, Any]) -> dict[str, Any]:
-        return {key.rpartition(".")[2]: settings[key] for key in self._parts[role].reads}
+        return {key.rpartition(".")[2]: revealed(settings[key], key) for key in self._parts[role].reads}
 
     def radii(self, progress: Sequence[Progress]) -> torch.Tensor:
         """float64 [run]: Δ for the next update."""

@@ -52,7 +52,7 @@ class Training:
         settings = specs[0].settings
         streams = Streams([spec.seed for spec in specs], settings["env"])
         keys = streams.keys(Purpose.ENVIRONMENT, settings["rollout.envs"])
-        self._env = make_env(settings["env"], specs[0].env_kwargs, keys)
+        self._env = make_env(settings["env"], specs[0].env_kwargs, keys, specs[0].scales_actions)
         self._runs = list(range(len(specs)))
         self._totals: list[dict[str, float]] = [dict(each.counters["totals"]) for each in snapshots]
         self._totals = self._totals or [{} for _ in specs]

@@ -14,6 +14,8 @@ from trpo_lab.core.rollout import Experience
 from trpo_lab.core.surrogate import Batch, Point, Surrogate
 from trpo_lab.core.tabular import Evaluation, Table
 from trpo_lab.envs.tabular import tabular_model
+from trpo_lab.spec.references import revealed
+from trpo_lab.spec.run import section
 
 MULTIPLES = (0.01, 0.1, 0.3, 1, 3, 10, 30, 100)
 _SEARCH_STEPS = 14
@@ -30,7 +32,7 @@ def trust(
 ) -> Metrics:
     """Three gains in the discounted return, at each multiple of Δ along the step from `theta`."""
     settings, policy = population.settings, population.policy
-    table = _table(settings["env"], json.dumps(population.specs[0].env_kwargs))
+    table = _table(settings["env"], json.dumps(section(population.specs[0].settings, "env.kwargs")))
     gamma, states = settings["gamma"].double(), torch.eye(len(table.start)).expand(len(theta), -1, -1)
     features = Scaler(**population.state["scaler"])(states)
 
@@ -61,7 +63,7 @@ def trust(
 
 @functools.cache
 def _table(env_id: str, kwargs: str) -> Table:
-    model = tabular_model(env_id, json.loads(kwargs))
+    model = tabular_model(env_id, revealed(json.loads(kwargs)))
     return Table.of(model)
 
 

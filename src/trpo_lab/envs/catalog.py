@@ -1,54 +1,23 @@
-"""Says what an environment is, or why it cannot be used, without importing torch."""
+"""Builds, seeds and steps Gymnasium's own environments, without importing torch."""
 
+import copy
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 from typing import Any
+from weakref import WeakValueDictionary
 
 import gymnasium
 import numpy as np
 
-from trpo_lab.envs.interface import EnvShape
 from trpo_lab.envs.lookup import find_spec, keyword_names, load_creator, newer_version, one_line
-from trpo_lab.envs.programs.registry import TIME_LIMIT, find_program
-from trpo_lab.envs.spaces import Codec
+from trpo_lab.envs.programs.registry import TIME_LIMIT
 from trpo_lab.envs.values import check_values
 from trpo_lab.errors import UserError, nearest
 
-ENGINES = ("mujoco", "Box2D")
-TRIAL_STEPS = 10
-
-
-@dataclass(frozen=True)
-class EnvInfo:
-    shape: EnvShape
-    modules: tuple[str, ...]
-    """The modules that define the environment, apart from this package's and Gymnasium's."""
-    tensor: bool
-    """Whether a tensor program runs it."""
-
-
-def describe(env_id: str, kwargs: Mapping[str, Any]) -> EnvInfo:
-    """Build the environment and try a few steps, so that bad input is refused before any training."""
-    with make_gymnasium(env_id, kwargs) as env, make_gymnasium(env_id, kwargs) as twin:
-        try:
-            codec = Codec(env.observation_space, env.action_space)
-            with warnings.catch_warnings(action="ignore"):
-                # In turn, as in training, so that two which share a global generator disagree.
-                pairs = zip(_trial(env, codec), _trial(twin, codec), strict=False)
-                repeats = all(np.array_equal(*pair, equal_nan=True) for pair in pairs)
-        except UserError as error:
-            raise UserError(f"{env_id}: {error}") from error
-        except Exception as error:
-            raise UserError(f"{_named(env_id, kwargs)} fails when tried. {one_line(error)}") from error
-    if not repeats and not find_spec(env_id).nondeterministic:
-        raise UserError(
-            f"{_named(env_id, kwargs)} gives different episodes for one seed, so runs would not repeat.\n"
-            "Draw from `self.np_random`, seeded in `reset`, or register it with `nondeterministic=True`."
-        )
-    program = find_program(env_id, kwargs)
-    return EnvInfo(codec.shape(max_steps(env)), _modules(env_id, env), bool(program and program.on_device))
+_SEEDS = 2**32
+"""`numpy.random.RandomState`, and many a simulator, takes no larger seed."""
+_spaces_in_use = WeakValueDictionary[int, gymnasium.Space]()
 
 
 def make_gymnasium(env_id: str, kwargs: Mapping[str, Any], render_mode: str | None = None) -> gymnasium.Env:
@@ -63,9 +32,11 @@ def make_gymnasium(env_id: str, kwargs: Mapping[str, Any], render_mode: str | No
 
             configure()
         try:
-            return gymnasium.make(spec, **{"disable_env_checker": True, **kwargs})
+            env = gymnasium.make(spec, **{"disable_env_checker": True, **kwargs})
         except Exception as error:
             raise UserError(_why_not_built(env_id, kwargs, creator, error)) from error
+    _give_own_spaces(env.unwrapped)
+    return env
 
 
 def max_steps(env: gymnasium.Env) -> int | None:
@@ -78,7 +49,18 @@ def seeded_reset(env: gymnasium.Env, key: int) -> Any:
     action_seed, observation_seed = np.random.SeedSequence(key, spawn_key=(0,)).generate_state(2).tolist()
     env.unwrapped.action_space.seed(action_seed)
     env.unwrapped.observation_space.seed(observation_seed)
-    return env.reset(seed=key)[0]
+    return env.reset(seed=key % _SEEDS)[0]
+
+
+def take_step(env: gymnasium.Env, action: Any) -> tuple[Any, float, bool, bool]:
+    """The observation, the reward and the two endings. A reward is often an array of one number."""
+    observation, reward, terminated, truncated, _ = env.step(action)
+    if not isinstance(reward, float | int):
+        values = np.asarray(reward)
+        if values.size != 1:
+            raise ValueError(f"A reward must be one number, and this has the shape {values.shape}.")
+        reward = values.item()
+    return observation, float(reward), bool(terminated), bool(truncated)
 
 
 def _why_not_built(
@@ -91,45 +73,19 @@ def _why_not_built(
             if f"'{name}'" in str(error) or "takes no arguments" in str(error):
                 return f"{env_id} has no kwarg '{name}'. {nearest(name, sorted(known))}"
     advice = newer_version(find_spec(env_id)) if isinstance(error, ImportError) else ""
-    return f"{_named(env_id, kwargs)} cannot be built. {advice or one_line(error)}"
+    return f"{named(env_id, kwargs)} cannot be built. {advice or one_line(error)}"
 
 
-def _named(env_id: str, kwargs: Mapping[str, Any]) -> str:
+def named(env_id: str, kwargs: Mapping[str, Any]) -> str:
     settings = ", ".join(f"{name}={value!r}" for name, value in kwargs.items())
     return f"{env_id} with {settings}" if settings else env_id
 
 
-def _trial(env: gymnasium.Env, codec: Codec) -> Iterator[np.ndarray]:
-    """The observations and rewards of a few seeded steps."""
-    shape = codec.shape(None)
-    action = np.zeros(shape.action_size, dtype=np.int64 if shape.choices else np.float32)
-    yield codec.observation(seeded_reset(env, 0)).copy()
-    for _ in range(TRIAL_STEPS):
-        observation, reward, terminated, truncated, _ = env.step(codec.action(action))
-        yield np.append(codec.observation(observation), float(reward))
-        if terminated or truncated:
-            yield codec.observation(env.reset()[0]).copy()
-
-
-def _modules(env_id: str, env: gymnasium.Env) -> tuple[str, ...]:
-    entry_point = find_spec(env_id).entry_point
-    names = {
-        env_id.rpartition(":")[0],
-        entry_point.partition(":")[0] if isinstance(entry_point, str) else entry_point.__module__,
-        *(cls.__module__ for layer in _layers(env) for cls in type(layer).__mro__),
-    } & sys.modules.keys()
-    engines = {
-        engine
-        for engine in ENGINES
-        if engine in sys.modules
-        and any(vars(sys.modules[name]).get(engine) is sys.modules[engine] for name in names)
-    }
-    covered = {"trpo_lab", "gymnasium", *sys.stdlib_module_names}
-    return tuple(sorted(engines | {name for name in names if name.partition(".")[0] not in covered}))
-
-
-def _layers(env: gymnasium.Env) -> Iterator[gymnasium.Env]:
-    """The environment and its wrappers."""
-    yield env
-    if isinstance(env, gymnasium.Wrapper):
-        yield from _layers(env.env)
+def _give_own_spaces(env: gymnasium.Env) -> None:
+    """A space holds a generator, which copies would share if it is defined on the class or in a module."""
+    for name in ("action_space", "observation_space"):
+        space = getattr(env, name, None)
+        if isinstance(space, gymnasium.Space) and not isinstance(getattr(type(env), name, None), property):
+            if _spaces_in_use.get(id(space)) is space:
+                setattr(env, name, space := copy.deepcopy(space))
+            _spaces_in_use[id(space)] = space

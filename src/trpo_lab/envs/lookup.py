@@ -3,6 +3,8 @@
 import importlib
 import inspect
 import sys
+import warnings
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,8 @@ from trpo_lab.errors import UserError, nearest
 
 EXTRAS = {"gymnasium.envs.mujoco": "mujoco", "gymnasium.envs.box2d": "box2d"}
 _BEFORE_EXTRA = {"box2d": "pip install swig setuptools && pip install --no-build-isolation box2d-py && "}
+_registered_by: dict[str, dict[str, EnvSpec]] = defaultdict(dict)
+"""Two modules may register one id, and Gymnasium keeps only the later."""
 
 if "Point-v0" not in gymnasium.registry:
     gymnasium.register("Point-v0", "trpo_lab.envs.point_env:PointEnv", max_episode_steps=Point.max_steps)
@@ -29,6 +33,8 @@ def find_spec(env_id: str) -> EnvSpec:
     module, colon, name = env_id.rpartition(":")
     if module:
         _import_own(module, env_id)
+        if name in _registered_by[module]:
+            return _registered_by[module][name]
     if name in gymnasium.registry:
         return gymnasium.registry[name]
     family = name.rsplit("-v", 1)[0].lower()
@@ -79,9 +85,14 @@ def _import_own(module: str, env_id: str) -> None:
     # An installed command does not have the working directory on its path. Last, so that it hides nothing.
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)
+    before = dict(gymnasium.registry)
     try:
-        importlib.import_module(module)
+        with warnings.catch_warnings(action="ignore"):
+            importlib.import_module(module)
     except Exception as error:
         raise UserError(
             f"Cannot import '{module}' for the environment '{env_id}'. {one_line(error)}"
         ) from error
+    _registered_by[module] |= {
+        name: spec for name, spec in gymnasium.registry.items() if spec is not before.get(name)
+    }

@@ -1,5 +1,7 @@
 """Runs a program as a batched environment: time limits, resets, idle copies and saved state."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -15,10 +17,13 @@ EVERY = slice(None)
 class ProgramEnv:
     """All the copies of a population, laid side by side along one axis."""
 
-    def __init__(self, program: Program, keys: np.ndarray, max_steps: int | None) -> None:
+    def __init__(
+        self, program: Program, keys: np.ndarray, max_steps: int | None, scale_actions: bool = False
+    ) -> None:
         xp, sizes = program.xp, program.sizes
         self.shape = EnvShape(sizes.observation, sizes.action, program.choices, max_steps)
         self._program, self._xp = program, xp
+        self._scales = scale_actions and math.isfinite(program.action_limit)
         self._out = Buffers(xp, keys.shape, sizes.observation)
         self._start_draws = Uniform(xp, sizes.start_draws)
         self._step_draws = Uniform(xp, program.step_draws) if program.step_draws else None
@@ -35,6 +40,8 @@ class ProgramEnv:
     def step(self, action: Tensor, active: Tensor | None = None) -> Step:
         out, xp = self._out, self._xp
         actions = xp.asarray(out.flat(action), dtype=xp.float64)
+        if self._scales:
+            actions = actions * self._program.action_limit
         if self.shape.choices is None:
             actions = actions.clip(-self._program.action_limit, self._program.action_limit)
         moving = None if active is None else out.flat(active)

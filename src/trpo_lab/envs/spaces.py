@@ -8,17 +8,25 @@ from gymnasium import Space, spaces
 from trpo_lab.envs.interface import EnvShape
 from trpo_lab.errors import UserError
 
+_OPEN = 1e18
+"""Environments also write "no bound" as the largest float or integer."""
+
 
 class Codec:
     """Flattens observations and unflattens actions. Refuses spaces for which that cannot be done."""
 
-    def __init__(self, observation_space: Space, action_space: Space) -> None:
+    def __init__(self, observation_space: Space, action_space: Space, scale_actions: bool = False) -> None:
+        """With `scale_actions`, a policy's -1 and 1 stand for the ends of a finite box."""
         self._observation_space, self._action_space = observation_space, action_space
         self._observation_size = _flat_size(observation_space)
         self._is_box = isinstance(observation_space, spaces.Box)
         self._choices = _choices(action_space)
+        self.needs_scaling = False
         if isinstance(action_space, spaces.Box):
             self._low, self._high = action_space.low.ravel(), action_space.high.ravel()
+            self._centre, self._reach = _centre_and_reach(self._low, self._high)
+            self.needs_scaling = bool(self._centre.any() or (self._reach != 1).any())
+        self._scales = scale_actions and self.needs_scaling
 
     def shape(self, max_steps: int | None) -> EnvShape:
         action_size = len(self._low if self._choices is None else self._choices)
@@ -35,12 +43,21 @@ class Codec:
         if isinstance(space, spaces.Discrete):
             return int(space.start) + int(flat[0])
         if isinstance(space, spaces.Box):
+            if self._scales:
+                flat = self._centre + self._reach * flat
             if not np.issubdtype(space.dtype, np.floating):
                 flat = np.rint(flat)
             flat = np.minimum(np.maximum(flat, self._low), self._high)
         elif isinstance(space, spaces.MultiDiscrete):
             flat = flat + space.start.ravel()
         return flat.astype(space.dtype).reshape(space.shape)
+
+
+def _centre_and_reach(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A side that is open has no scale. Its policy starts at the allowed value nearest to 0."""
+    low, high = (ends.astype(np.float64).clip(-_OPEN, _OPEN) for ends in (low, high))
+    finite = (low > -_OPEN) & (high < _OPEN)
+    return np.where(finite, (low + high) / 2, np.clip(0, low, high)), np.where(finite, (high - low) / 2, 1)
 
 
 def _flat_size(space: Space) -> int:

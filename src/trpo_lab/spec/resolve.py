@@ -3,14 +3,16 @@
 import functools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from trpo_lab.envs.interface import EnvShape
 from trpo_lab.errors import UserError, nearest
 from trpo_lab.spec import schema
 from trpo_lab.spec.run import Part, Settings, section
+
+if TYPE_CHECKING:
+    from trpo_lab.envs.trial import EnvInfo
 
 PART_GROUPS = ("variant", "solver", "constraint", "schedule", "probe")
 GROUPS = (*PART_GROUPS, "env", "recipe", "study")
@@ -58,8 +60,8 @@ def execution_settings(tree: dict[str, Any]) -> schema.Execution:
     )
 
 
-def resolve(config: Config, training: schema.Training, shape: EnvShape) -> Resolved:
-    values = training.model_dump()
+def resolve(config: Config, training: schema.Training, task: EnvInfo) -> Resolved:
+    values, shape = training.model_dump(), task.shape
     env = values.pop("env")
     flat = {"env": env["id"], **{f"env.kwargs.{name}": value for name, value in env["kwargs"].items()}}
     flat |= dict(flatten(values))
@@ -69,7 +71,7 @@ def resolve(config: Config, training: schema.Training, shape: EnvShape) -> Resol
     for group in groups:
         flat |= {group: config.choices[group], **_own_settings(config, group)}
 
-    blame = _blame(config, groups, reads, training, shape)
+    blame = _blame(config, groups, reads, training, task)
     settings = {key: value for key, value in flat.items() if key not in blame}
     blame |= {group: f"{group}={config.choices[group]}" for group in groups if group in PART_GROUPS}
     parts = {}
@@ -106,8 +108,9 @@ def seeds_of(value: Any) -> list[int]:
 
 
 def flatten(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """An environment's kwarg stays whole: its own keys may be numbers, or hold dots."""
     for name, value in tree.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and not f"{prefix}{name}".startswith("env.kwargs."):
             yield from flatten(value, f"{prefix}{name}.")
         else:
             yield f"{prefix}{name}", value
@@ -138,7 +141,7 @@ def _groups_in_use(config: Config) -> tuple[list[str], set[str]]:
 
 
 def _blame(
-    config: Config, groups: list[str], reads: set[str], training: schema.Training, shape: EnvShape
+    config: Config, groups: list[str], reads: set[str], training: schema.Training, task: EnvInfo
 ) -> dict[str, str]:
     variant = f"variant={config.choices['variant']}"
     method = f"solver={config.choices['solver']}" if "solver" in groups else variant
@@ -155,9 +158,11 @@ def _blame(
         blame |= dict.fromkeys(["rollout.steps", *_keys(schema.Critic, "critic.")], "advantage=returns")
     if not training.policy.hidden:
         blame["policy.init"] = "policy.hidden=[]"
-    if shape.choices is not None:
+    if not task.needs_scaling:
+        blame["normalize.actions"] = f"env={training.env.id}"
+    if task.shape.choices is not None:
         blame["policy.log_std"] = f"env={training.env.id}"
-    if shape.max_steps is not None:
+    if task.shape.max_steps is not None:
         blame["eval.max_steps"] = f"env={training.env.id}"
     return blame
 

@@ -4,6 +4,9 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from trpo_lab.envs.programs.registry import find_program
+from trpo_lab.spec.references import revealed
+
 type Settings = dict[str, Any]
 
 EPISODES_AT_ONCE = 100
@@ -37,7 +40,22 @@ class RunSpec:
 
     @property
     def env_kwargs(self) -> dict[str, Any]:
-        return section(self.settings, "env.kwargs")
+        return env_kwargs(self.settings)
+
+    @property
+    def scales_actions(self) -> bool:
+        return self.settings.get("normalize.actions", False)
+
+    @property
+    def own_env(self) -> str | None:
+        """The environment's id, unless this package implements it."""
+        return None if find_program(self.settings["env"], self.env_kwargs) else self.settings["env"]
+
+    @property
+    def own_targets(self) -> tuple[str, ...]:
+        """The parts that are not this package's."""
+        targets = (part.target for part in self.parts.values())
+        return tuple(sorted(target for target in targets if not target.startswith("trpo_lab.")))
 
     @property
     def device(self) -> str:
@@ -46,9 +64,8 @@ class RunSpec:
     def structure(self) -> str:
         """Equal for runs that can train as one tensor program."""
         shared = {key: None if is_per_run(key, value) else value for key, value in self.settings.items()}
-        return json.dumps(
-            [shared, {role: part.signature for role, part in self.parts.items()}], sort_keys=True
-        )
+        signatures = {role: part.signature for role, part in self.parts.items()}
+        return json.dumps([sorted(shared.items()), sorted(signatures.items())])
 
     @classmethod
     def from_json(cls, description: dict[str, Any]) -> RunSpec:
@@ -62,6 +79,11 @@ def is_per_run(key: str, value: Any) -> bool:
     if key == "entropy" and value == 0:
         return False  # a run with no bonus skips its arithmetic
     return isinstance(value, float) and not key.startswith(_FLOATS_THAT_SET_SHAPES)
+
+
+def env_kwargs(settings: Settings) -> dict[str, Any]:
+    """As the environment is given them, secrets included."""
+    return revealed(dict(sorted(section(settings, "env.kwargs").items())), "env.kwargs")
 
 
 def section(flat: dict[str, Any], prefix: str) -> dict[str, Any]:

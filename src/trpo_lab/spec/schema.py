@@ -54,6 +54,7 @@ class Normalize(Section):
     observations: bool
     rewards: bool
     advantages: bool
+    actions: bool
 
 
 class Policy(Section):
@@ -109,6 +110,7 @@ class Execution(Section):
     device: Literal["cpu", "cuda"]
     report: bool
     dry_run: bool
+    store_diff: bool
     checkpoint_seconds: NonNegative
 
 

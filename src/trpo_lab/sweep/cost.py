@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
-from trpo_lab.envs.catalog import EnvInfo
+from trpo_lab.envs.trial import COMPILED_MODEL, EnvInfo
 from trpo_lab.errors import UserError
 from trpo_lab.spec.limits import MAX_BATCH
 from trpo_lab.spec.run import EPISODES_AT_ONCE, Settings
@@ -35,7 +35,7 @@ class Cost:
 
 def estimate(settings: Settings, env: EnvInfo) -> Cost:
     shape, copies = env.shape, settings["rollout.envs"]
-    kind = "tensor" if env.tensor else "mujoco" if "mujoco" in env.modules else "other"
+    kind = "tensor" if env.tensor else "mujoco" if COMPILED_MODEL in env.behaviour else "other"
     outputs = sum(shape.choices) if shape.choices else shape.action_size
     policy = [shape.observation_size, *settings["policy.hidden"], outputs]
     critic = [shape.observation_size, *settings["critic.hidden"], 1] if "critic.hidden" in settings else []

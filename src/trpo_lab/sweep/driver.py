@@ -1,18 +1,20 @@
 """Hands populations to an executor, and writes what comes back into run folders."""
 
+import functools
 import itertools
 import os
 import time
 from collections import deque
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from filelock import BaseFileLock
 
+from trpo_lab.sweep.dependencies import edited_meanwhile
 from trpo_lab.sweep.display import Display
 from trpo_lab.sweep.grouping import populations
 from trpo_lab.sweep.messages import Ended, Executor, Job, News, Progressed
-from trpo_lab.sweep.planner import Configuration
+from trpo_lab.sweep.planner import Planner
 from trpo_lab.tracking.provenance import provenance
 from trpo_lab.tracking.records import FORMAT, PlannedRun
 from trpo_lab.tracking.secrets import redact
@@ -33,6 +35,7 @@ class Context:
     command: str
     code_folders: list[str]
     checkpoint_seconds: float
+    store_diff: bool
 
 
 @dataclass
@@ -55,12 +58,13 @@ class Driver:
     def __init__(
         self,
         context: Context,
-        configurations: dict[str, Configuration],
+        planner: Planner,
         executor: Executor,
         tracker: Tracker,
         display: Display,
     ) -> None:
-        self._context, self._configurations = context, configurations
+        self._context, self._configurations = context, planner.configurations
+        self._present = planner.dependencies.present
         self._executor, self._tracker, self._display = executor, tracker, display
         self._queue: deque[list[PlannedRun]] = deque()
         self._held_by_others: list[PlannedRun] = []
@@ -68,6 +72,7 @@ class Driver:
         self._ids = itertools.count()
         self._lost: dict[str, int] = {}
         self._errors_shown: set[str] = set()
+        self._provenance = functools.cache(provenance)
         self.tally = Tally()
 
     def train(self, runs: list[PlannedRun]) -> None:
@@ -82,7 +87,7 @@ class Driver:
                 for message in self._executor.poll(_POLL_SECONDS):
                     if isinstance(message, Progressed):
                         for identity, news in message.news.items():
-                            self._record(self._jobs[message.job], identity, news, message.hardware)
+                            self._record(self._jobs[message.job], identity, news, message)
                     else:
                         self._end(message)
                 self._display.refresh()
@@ -132,7 +137,6 @@ class Driver:
             job_id,
             {name: self._configurations[name].spec(claimed.run.seed) for name, claimed in claims.items()},
             {name: content for name in sent if (content := context.workspace.folder(name).checkpoint())},
-            shared.sources,
             shared.code,
             context.code_folders,
             context.checkpoint_seconds,
@@ -147,17 +151,14 @@ class Driver:
             "started": int(time.time() * 1000),
             "plan": vars(run),
             "parts": {role: vars(part) for role, part in configuration.parts.items()},
-            "sources": asdict(configuration.sources),
             "code": configuration.code,
             "code_folders": [
                 os.path.relpath(folder, context.workspace.root) for folder in context.code_folders
             ],
-            "provenance": provenance(context.command, configuration.sources),
+            "provenance": self._provenance(context.command, configuration.files, context.store_diff),
         }
 
-    def _record(
-        self, claims: dict[str, _Claimed], identity: str, news: News, hardware: dict[str, str]
-    ) -> None:
+    def _record(self, claims: dict[str, _Claimed], identity: str, news: News, message: Progressed) -> None:
         if identity not in claims:
             return  # a requeued job has repeated a run that it had finished
         claimed, folder = claims[identity], self._context.workspace.folder(identity)
@@ -166,9 +167,20 @@ class Driver:
         folder.append(news.records)
         last = news.records[-1]
         claimed.next_iteration = last["iteration"] + 1
+        # Each worker finds these for itself, so an edit between two of them would otherwise pass.
+        if edited := [name for name, value in message.reads.items() if value != self._present(name)]:
+            self._fail([claimed.run], edited_meanwhile(edited))
+            claims.pop(identity).lock.release()
+            return
         if news.status:
             final = last["metrics"].get("eval/return")
-            folder.finish(news.status, final if news.status == "finished" else None, news.policy, hardware)
+            folder.finish(
+                news.status,
+                final if news.status == "finished" else None,
+                news.policy,
+                message.hardware,
+                message.reads,
+            )
             claims.pop(identity).lock.release()
             self.tally.trained += 1
             self._display.finish(claimed.run)

@@ -52,7 +52,7 @@ def start_executor(
     if execution.executor == "ray":
         from trpo_lab.sweep.on_ray import RayExecutor
 
-        return RayExecutor(execution.workers, {each.sources for each in configurations}, on_gpu)
+        return RayExecutor(execution.workers, {name for each in configurations for name in each.code}, on_gpu)
     if execution.executor == "slurm":
         from trpo_lab.sweep.on_slurm import SlurmExecutor
 

@@ -27,12 +27,21 @@ class LocalExecutor:
         return self.workers - sum(worker.job is not None for worker in self._started)
 
     def submit(self, jobs: list[Job]) -> None:
-        idle = [worker for worker in self._started if worker.job is None]
-        new = [next_worker() for _ in jobs[len(idle) :]]
-        self._started += new
-        for worker, job in zip(idle + new, jobs, strict=False):
-            worker.job = job.id
+        for job in jobs:
+            worker = self._worker_for(job)
+            worker.job, worker.own_code = job.id, job.code if job.has_own_code else None
             worker.send(job)
+
+    def _worker_for(self, job: Job) -> WorkerProcess:
+        """A user's modules cannot be unloaded, and what they cache is not read again, so nor watched."""
+        idle = [worker for worker in self._started if worker.job is None]
+        if fit := [worker for worker in idle if worker.own_code in (None, job.code)]:
+            return max(fit, key=lambda worker: worker.own_code is not None)
+        if len(self._started) >= self.workers:
+            self._started.remove(idle[0])
+            idle[0].stop()
+        self._started.append(next_worker())
+        return self._started[-1]
 
     def poll(self, seconds: float) -> list[Message]:
         ready = wait([worker.messages for worker in self._started], seconds)

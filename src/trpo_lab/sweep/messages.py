@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from trpo_lab.spec.run import RunSpec
-from trpo_lab.tracking.identity import Sources
+from trpo_lab.tracking.fingerprint import Fingerprint
 from trpo_lab.tracking.records import Status
 from trpo_lab.tracking.run_folder import Record
 
@@ -17,14 +17,21 @@ class Job:
     specs: dict[str, RunSpec]
     """By identity."""
     checkpoints: dict[str, bytes]
-    sources: Sources
-    code: dict[str, str]
+    code: Fingerprint
     code_folders: list[str]
     checkpoint_seconds: float
 
     @property
     def device(self) -> str:
-        return next(iter(self.specs.values())).device
+        return self.example.device
+
+    @property
+    def example(self) -> RunSpec:
+        return next(iter(self.specs.values()))
+
+    @property
+    def has_own_code(self) -> bool:
+        return any(spec.own_env or spec.own_targets for spec in self.specs.values())
 
 
 @dataclass
@@ -43,6 +50,8 @@ class Progressed:
     job: int
     news: dict[str, News]
     hardware: dict[str, str]
+    reads: Fingerprint = field(default_factory=dict)
+    """What the user's code has read so far, beyond the job's fingerprint."""
 
 
 @dataclass(frozen=True)

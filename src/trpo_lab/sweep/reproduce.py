@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from trpo_lab.envs.catalog import describe
 from trpo_lab.errors import SweepFailed, UserError
+from trpo_lab.spec.references import revealed
 from trpo_lab.spec.run import RunSpec
+from trpo_lab.sweep.dependencies import Dependencies
 from trpo_lab.sweep.local import LocalExecutor
 from trpo_lab.sweep.messages import Ended, Job
-from trpo_lab.tracking.identity import Sources
 from trpo_lab.tracking.provenance import packages
 from trpo_lab.tracking.run_folder import POLICY, RESULT, Points, Record, digest, repeatable_points
 from trpo_lab.tracking.stored_run import description_of, find_run, use_code_folders
@@ -42,43 +42,53 @@ def reproduce(name: str, config_dir: Path | None = None) -> Comparison:
     difference = _first_difference(recorded, repeated)
     if difference is None and run.file(POLICY) != again.policy:
         difference = "Every point is identical, but the final policy differs."
+    provenance, code = description["provenance"], description["code"] | result.get("reads", {})
+    origin = _origin(provenance, code) if code != again.code else []
     if difference is None:
         counts = f"{len(again.records)} iterations, {len(repeated)} points"
-        return Comparison(True, f"Identical: {counts} and the final policy (digest {digest(repeated)}).")
-    provenance = description["provenance"]
-    causes = [
-        *changes("code", description["code"], again.code),
-        *changes("hardware", result["hardware"], again.hardware),
-    ]
-    if description["code"] != again.code:
-        libraries = {name.lower() for name in provenance["packages"]}
-        pins = [f"{name}=={pin}" for name, pin in description["code"].items() if name.lower() in libraries]
-        causes.append(f"It needs Python {provenance['python']} with {' '.join(pins)}.")
-        causes += [
-            f"It was trained at commit {each['commit']} of {each['repository']}"
-            + (", with the uncommitted changes that its run.json holds." if each["uncommitted"] else ".")
-            for each in provenance["git"]
-        ]
-    else:
+        found = f"Identical: {counts} and the final policy (digest {digest(repeated)})."
+        return Comparison(True, "\n".join([found, *origin]))
+    causes = [*changes("code", code, again.code), *changes("hardware", result["hardware"], again.hardware)]
+    if not origin:
         causes += changes("version", {"python": provenance["python"]}, {"python": platform.python_version()})
         causes += changes("version", provenance["packages"], packages())
     nothing = "Code, versions and hardware match: the record was altered, or the environment does not repeat."
-    return Comparison(False, "\n".join([difference, *(causes or [nothing])]))
+    return Comparison(False, "\n".join([difference, *(causes or [nothing]), *origin]))
+
+
+def _origin(provenance: dict[str, Any], code: dict[str, str]) -> list[str]:
+    """What to install and check out, for a run whose code is not today's."""
+    versions = {name.lower(): version for name, version in provenance["packages"].items()}
+    pins = [f"{name}=={versions[name.lower()]}" for name in sorted(code) if name.lower() in versions]
+    return [
+        f"It was trained with other code, and needs Python {provenance['python']} with {' '.join(pins)}.",
+        *(
+            f"Its commit of {each['repository']} is {each['commit']}"
+            + (
+                ", with the changes that its run.json lists."
+                if each["uncommitted"] or each.get("changed")
+                else "."
+            )
+            for each in provenance["git"]
+        ),
+    ]
 
 
 def retrain(spec: RunSpec, code_folders: list[str]) -> Retrained:
     """With the code that is here now. Nothing is stored."""
-    sources = Sources.of(spec.settings, spec.parts, describe(spec.settings["env"], spec.env_kwargs).modules)
-    again = Retrained(code=sources.fingerprint())
+    for key, value in spec.settings.items():
+        revealed(value, key)  # which names a secret that is missing
+    with closing(Dependencies()) as dependencies:
+        again = Retrained(code=dependencies.fingerprint(spec))
     with closing(LocalExecutor(1, 1)) as executor:
-        executor.submit([Job(0, {"run": spec}, {}, sources, again.code, code_folders, float("inf"))])
+        executor.submit([Job(0, {"run": spec}, {}, again.code, code_folders, float("inf"))])
         while True:
             for message in executor.poll(1.0):
                 if isinstance(message, Ended):
                     if message.error:
                         raise SweepFailed(f"Training it again failed. {message.error}")
                     return again
-                again.hardware = message.hardware
+                again.hardware, again.code = message.hardware, again.code | message.reads
                 for news in message.news.values():
                     again.records += news.records
                     again.policy = news.policy

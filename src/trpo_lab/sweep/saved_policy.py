@@ -11,7 +11,7 @@ from trpo_lab.core.policy import policy_for
 from trpo_lab.envs.catalog import make_gymnasium
 from trpo_lab.envs.spaces import Codec
 from trpo_lab.errors import UserError
-from trpo_lab.spec.run import Settings, section
+from trpo_lab.spec.run import Settings, env_kwargs
 from trpo_lab.tracking.run_folder import POLICY
 from trpo_lab.tracking.stored_run import description_of, find_run, use_code_folders
 
@@ -21,9 +21,11 @@ class SavedPolicy:
 
     def __init__(self, settings: Settings, tensors: dict[str, torch.Tensor]) -> None:
         self.settings, self.tensors = settings, tensors
-        self.env_id, self.env_kwargs = settings["env"], section(settings, "env.kwargs")
+        self.env_id, self.env_kwargs = settings["env"], env_kwargs(settings)
         with make_gymnasium(self.env_id, self.env_kwargs) as env:
-            self._codec = Codec(env.observation_space, env.action_space)
+            self._codec = Codec(
+                env.observation_space, env.action_space, settings.get("normalize.actions", False)
+            )
         policy = policy_for(self._codec.shape(None), settings["policy.hidden"])
         if len(tensors["theta"]) != policy.size:
             raise UserError(f"The spaces of {self.env_id} are not those that this policy was trained on.")

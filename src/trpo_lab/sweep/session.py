@@ -4,7 +4,7 @@ import shlex
 import shutil
 import sys
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,7 @@ from trpo_lab.analysis.wording import counted
 from trpo_lab.errors import SweepFailed, UserError
 from trpo_lab.spec.limits import MAX_RUNS
 from trpo_lab.spec.schema import Execution
+from trpo_lab.sweep.dependencies import spelled
 from trpo_lab.sweep.display import Display, duration
 from trpo_lab.sweep.driver import Context, Driver
 from trpo_lab.sweep.executors import check_executor, start_executor
@@ -49,6 +50,7 @@ class Session:
             self.record.command,
             list(code_folders),
             execution.checkpoint_seconds,
+            execution.store_diff,
         )
         self._tracker: Tracker | None = None
         self._failed: list[str] = []
@@ -59,6 +61,7 @@ class Session:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._planner.dependencies.close()
         if self._tracker:
             self._tracker.close()
 
@@ -89,6 +92,7 @@ class Session:
             f"{len(distinct)} runs: {len(distinct) - len(missing)} done already, {len(missing)} to train, "
             f"in roughly {duration(seconds)} on {counted(workers, 'worker')}."
         )
+        self._explain_retraining(missing)
 
     def train(self, runs: Sequence[PlannedRun]) -> None:
         """Returns once MLflow holds every one of them."""
@@ -96,6 +100,7 @@ class Session:
         distinct, missing = _distinct(runs), self._missing(runs)
         reused = len(distinct) - len(missing)
         self.say(f"{counted(len(distinct), 'run')}: {reused} reused, {len(missing)} to train.")
+        self._explain_retraining(missing)
         self.record.runs += runs
         tracker = self._save_record()
         to_train = {run.identity for run in missing}
@@ -148,12 +153,13 @@ class Session:
         return self._tracker
 
     def _drive(self, runs: list[PlannedRun], tracker: Tracker) -> None:
+        self._planner.dependencies.close()
         allow_many_open_files()
         configurations, started = self._planner.configurations, time.monotonic()
         executor = start_executor(
             self._execution, self._workspace, [configurations[run.identity] for run in runs]
         )
-        driver = Driver(self._context, configurations, executor, tracker, self._display)
+        driver = Driver(self._context, self._planner, executor, tracker, self._display)
         with self._display.training(self._seconds(runs)):
             driver.train(runs)
         tally = driver.tally
@@ -171,6 +177,12 @@ class Session:
 
     def _seconds(self, runs: Sequence[PlannedRun]) -> dict[str, float]:
         return {run.identity: self._planner.configurations[run.identity].cost.seconds for run in runs}
+
+    def _explain_retraining(self, missing: Sequence[PlannedRun]) -> None:
+        causes = Counter(spelled(self._planner.why_trained_again(run)) for run in missing)
+        for cause, count in causes.items():
+            if cause:
+                self.say(f"Changed since {counted(count, 'run')} last trained here: {cause}.")
 
     def _notice_unread(self, runs: Sequence[PlannedRun]) -> None:
         values = defaultdict(set)

@@ -3,14 +3,12 @@
 import functools
 import json
 import os
-import pkgutil
 import platform
 import time
 import traceback
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 
 import safetensors.torch
@@ -19,36 +17,38 @@ import torch
 
 from trpo_lab.core.training import Snapshot, Training
 from trpo_lab.errors import UserError
-from trpo_lab.spec.paths import PACKAGE
+from trpo_lab.sweep.guard import Guard
 from trpo_lab.sweep.messages import Ended, Job, Message, News, Progressed
-from trpo_lab.tracking.identity import hash_of, make_importable, training_files
 from trpo_lab.tracking.run_folder import Record
+from trpo_lab.tracking.secrets import redact
 
 _NEWS_SECONDS = 1.0  # the driver opens a file for each run in each message
 _MOST_TIME_ON_CHECKPOINTS = 0.01
 _COUNTERS = "counters.json"
 # They choose the kernels of torch's exp, log and sqrt, and MKL cannot be asked which it took.
 _MKL_SWITCHES = ("MKL_CBWR", "MKL_ENABLE_INSTRUCTIONS")
-_verified: set[str] = set()
 
 
 def work(job: Job) -> Iterator[Message]:
     try:
+        guard = Guard(job)
         _prepare(job)
     except Exception as error:
-        yield Ended(job.id, str(error) if isinstance(error, UserError) else traceback.format_exc())
+        yield Ended(job.id, redact(str(error) if isinstance(error, UserError) else traceback.format_exc()))
         return
     try:
         cohorts: dict[int, dict[str, Snapshot | None]] = defaultdict(dict)
         for identity in job.specs:
-            snapshot = _load(job.checkpoints[identity], job.device) if identity in job.checkpoints else None
+            snapshot = (
+                _load(job.checkpoints[identity], job.device, guard) if identity in job.checkpoints else None
+            )
             cohorts[snapshot.counters["progress"]["iteration"] if snapshot else 0][identity] = snapshot
         for first_iteration, cohort in cohorts.items():
-            yield from _train(job, cohort, first_iteration)
+            yield from _train(job, guard, cohort, first_iteration)
     except UserError as error:
-        yield Ended(job.id, str(error))
+        yield Ended(job.id, redact(str(error)))
     except Exception:
-        yield Ended(job.id, traceback.format_exc(), may_be_one_run=True)
+        yield Ended(job.id, redact(traceback.format_exc()), may_be_one_run=True)
     else:
         yield Ended(job.id)
 
@@ -72,14 +72,6 @@ def hardware(device: str) -> dict[str, str]:
 
 
 def _prepare(job: Job) -> None:
-    make_importable(job.code_folders)
-    if hash_of(job.code) not in _verified:
-        _import_training_code(job)
-        # Checked after the imports: from here on, an edit on disk cannot reach this process.
-        found = job.sources.fingerprint()
-        _refuse_edits([name for name in found | job.code if found.get(name) != job.code.get(name)])
-        _verified.add(hash_of(job.code))
-    _refuse_edits(job.sources.edited_data(job.code))
     if job.device == "cuda":
         if not torch.cuda.is_available():
             raise UserError(
@@ -91,35 +83,15 @@ def _prepare(job: Job) -> None:
     threadpoolctl.threadpool_limits(1)
 
 
-def _refuse_edits(edited: list[str]) -> None:
-    if edited:
-        raise UserError(
-            f"The code here is not the code that the sweep was planned with ({', '.join(edited)}). "
-            "If it was edited since, repeat the command."
-        )
-
-
-def _import_training_code(job: Job) -> None:
-    for path in training_files():
-        with suppress(ImportError):  # an extra that is not installed
-            import_module(
-                ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
-            )
-    for module in job.sources.modules:
-        import_module(module)
-    for part in next(iter(job.specs.values())).parts.values():
-        pkgutil.resolve_name(part.target)
-
-
-def _train(job: Job, cohort: dict[str, Snapshot | None], first_iteration: int) -> Iterator[Progressed]:
+def _train(
+    job: Job, guard: Guard, cohort: dict[str, Snapshot | None], first_iteration: int
+) -> Iterator[Progressed]:
     identities = list(cohort)
     training = Training([job.specs[name] for name in cohort], [each for each in cohort.values() if each])
     news: dict[str, News] = defaultdict(News)
     next_news, next_checkpoint = 0.0, time.monotonic() + job.checkpoint_seconds
     for number, iterations in enumerate(training, first_iteration):
         now = int(time.time() * 1000)
-        if any(iteration.status for iteration in iterations):
-            _refuse_edits(job.sources.edited_data(job.code))  # an evaluation has just read them again
         for iteration in iterations:
             run = news[identities[iteration.run]]
             run.records.append(
@@ -129,26 +101,32 @@ def _train(job: Job, cohort: dict[str, Snapshot | None], first_iteration: int) -
             run.policy = safetensors.torch.save(iteration.policy) if iteration.policy else None
         if (started := time.monotonic()) >= next_checkpoint:
             for place, snapshot in training.snapshots().items():
-                news[identities[place]].checkpoint = (number + 1, _dump(snapshot, job.device))
+                news[identities[place]].checkpoint = (number + 1, _dump(snapshot, job.device, guard))
             pause = (time.monotonic() - started) / _MOST_TIME_ON_CHECKPOINTS if job.checkpoint_seconds else 0
             next_checkpoint, next_news = started + max(job.checkpoint_seconds, pause), 0.0
         if time.monotonic() >= next_news:
-            yield Progressed(job.id, dict(news), hardware(job.device))
+            yield _progressed(job, guard, news)
             news, next_news = defaultdict(News), time.monotonic() + _NEWS_SECONDS
-    yield Progressed(job.id, dict(news), hardware(job.device))
+    yield _progressed(job, guard, news)
 
 
-def _dump(snapshot: Snapshot, device: str) -> bytes:
-    counters = bytearray(json.dumps([snapshot.counters, hardware(device)]).encode())
+def _progressed(job: Job, guard: Guard, news: dict[str, News]) -> Progressed:
+    if any(each.status or each.checkpoint for each in news.values()):
+        guard.check()
+    return Progressed(job.id, dict(news), hardware(job.device), guard.further_reads())
+
+
+def _dump(snapshot: Snapshot, device: str, guard: Guard) -> bytes:
+    counters = bytearray(json.dumps([snapshot.counters, hardware(device), guard.further_reads()]).encode())
     return safetensors.torch.save(
         {**snapshot.tensors, _COUNTERS: torch.frombuffer(counters, dtype=torch.uint8)}
     )
 
 
-def _load(content: bytes, device: str) -> Snapshot | None:
-    """None if it was made on other hardware: a run that is half of each could be repeated on neither."""
+def _load(content: bytes, device: str, guard: Guard) -> Snapshot | None:
+    """None if it was made on other hardware or from other files: a run that is half of each cannot repeat."""
     tensors = safetensors.torch.load(content)
-    counters, made_on = json.loads(tensors.pop(_COUNTERS).numpy().tobytes())
-    if made_on != hardware(device):
+    counters, made_on, reads = json.loads(tensors.pop(_COUNTERS).numpy().tobytes())
+    if made_on != hardware(device) or not guard.adopt(reads):
         return None
     return Snapshot({name: tensor.to(device) for name, tensor in tensors.items()}, counters)

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -24,18 +25,20 @@ WORKER_ENVIRONMENT = {
     "PYGAME_HIDE_SUPPORT_PROMPT": "1",
 }
 _DRIVER_ONLY = ("HYDRA_", "MLFLOW_")
+LAUNCH_VARIABLES = (*WORKER_ENVIRONMENT, *_DRIVER_ONLY, "PYTHONPATH")
+"""These differ between the driver and a worker, whatever the user sets."""
 _FIRST_PATH = os.pathsep.join(sys.path)
 """Every worker starts alike. What planning adds to the path is sent afterwards."""
 
 
 class WorkerProcess:
-    def __init__(self) -> None:
+    def __init__(self, module: str = "trpo_lab.sweep.worker") -> None:
         (their_jobs, self._jobs), (self.messages, their_messages) = Pipe(duplex=False), Pipe(duplex=False)
         # Above the standard streams, whose numbers a pipe takes if the command was given them closed.
         descriptors = [fcntl.fcntl(end, fcntl.F_DUPFD_CLOEXEC, 3) for end in (their_jobs, their_messages)]
         self.surroundings = _surroundings()
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "trpo_lab.sweep.worker", *map(str, descriptors)],
+            [sys.executable, "-P", "-m", module, *map(str, descriptors)],
             env={**os.environ, **WORKER_ENVIRONMENT, "PYTHONPATH": _FIRST_PATH},
             pass_fds=descriptors,
             stdin=subprocess.DEVNULL,
@@ -46,13 +49,16 @@ class WorkerProcess:
         their_jobs.close()
         their_messages.close()
         self.job: int | None = None
+        self.own_code: dict[str, str] | None = None
+        """The fingerprint of the user's code that it has loaded."""
 
     def send(self, message: object) -> None:
         with suppress(OSError):  # it has died, which the end of its messages will show
             self._jobs.send(message)
 
     def stop(self) -> None:
-        self.process.kill()
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, signal.SIGKILL)  # with any process that a user's code has started
         self.process.wait()
         self._jobs.close()
         self.messages.close()

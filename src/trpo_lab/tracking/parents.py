@@ -8,7 +8,7 @@ import numpy as np
 from mlflow.entities import Metric, Param
 
 from trpo_lab.tracking import store as tags
-from trpo_lab.tracking.identity import hash_of
+from trpo_lab.tracking.fingerprint import hash_of
 from trpo_lab.tracking.records import PlannedRun
 from trpo_lab.tracking.store import Store, having
 

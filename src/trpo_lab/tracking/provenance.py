@@ -9,41 +9,47 @@ from pathlib import Path
 from typing import Any
 
 from trpo_lab.spec.paths import PACKAGE
-from trpo_lab.tracking.identity import Sources, training_files
+from trpo_lab.tracking.fingerprint import file_hash, training_files
+from trpo_lab.tracking.secrets import redact, with_references
 
 
-@functools.cache
-def provenance(command: str, sources: Sources) -> dict[str, Any]:
+def provenance(command: str, files: tuple[Path, ...], with_diff: bool) -> dict[str, Any]:
+    """`files` are those of the user's that the run reads."""
     return {
         "command": command,
         "python": platform.python_version(),
         "packages": packages(),
-        "git": _checkouts(sources),
+        "git": [_checkout(top, tracked, with_diff) for top, tracked in _repositories(files).items()],
     }
 
 
+@functools.cache
 def packages() -> dict[str, str]:
     described = [distribution.metadata for distribution in metadata.distributions()]
     return dict(sorted((each["Name"], each["Version"]) for each in described if each["Name"]))
 
 
-def _checkouts(sources: Sources) -> list[dict[str, Any]]:
-    """For each repository that tracks code that trains: its commit, and the changes to that code alone."""
+def _repositories(files: tuple[Path, ...]) -> dict[Path, list[Path]]:
     by_folder = defaultdict(list, {PACKAGE: training_files()})
-    for path in sources.files().values():
-        by_folder[path.resolve().parent].append(path.resolve())
+    for path in files:
+        by_folder[path.parent].append(path)
     by_repository: dict[Path, list[Path]] = defaultdict(list)
-    for folder, files in by_folder.items():
-        if _git(folder, "ls-files", "--", *files):
-            by_repository[Path(_git(folder, "rev-parse", "--show-toplevel").strip())] += files
-    return [
-        {
-            "repository": top.name,
-            "commit": _git(top, "rev-parse", "--verify", "HEAD").strip(),
-            "uncommitted": _git(top, "diff", "--no-ext-diff", "--no-color", "HEAD", "--", *files),
-        }
-        for top, files in by_repository.items()
-    ]
+    for folder, held in by_folder.items():
+        if _git(folder, "ls-files", "--", *held):
+            by_repository[Path(_git(folder, "rev-parse", "--show-toplevel").strip())] += held
+    return by_repository
+
+
+def _checkout(top: Path, files: list[Path], with_diff: bool) -> dict[str, Any]:
+    """An uncommitted edit may hold a key, so by default only its file's name and hash are kept."""
+    diff = ["diff", "--no-ext-diff", "--no-color", "HEAD"]
+    changed = _git(top, *diff, "--name-only", "--diff-filter=d", "-z", "--", *files).split("\0")[:-1]
+    return {
+        "repository": top.name,
+        "commit": _git(top, "rev-parse", "--verify", "HEAD").strip(),
+        "changed": {with_references(name): file_hash(top / name) for name in changed},
+        "uncommitted": redact(_git(top, *diff, "--", *files)) if with_diff else "",
+    }
 
 
 def _git(folder: Path, *arguments: str | Path) -> str:

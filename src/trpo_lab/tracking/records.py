@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from trpo_lab.errors import UserError
 
-FORMAT = 1
+FORMAT = 2
 """The version of run folders and sweep records."""
 
 type Status = Literal["finished", "diverged", "failed", "unfinished"]
@@ -35,7 +35,10 @@ class PlannedRun:
     def name(self) -> str:
         """A short label for its configuration."""
         shown = (self.settings.keys() | {"recipe"}) - {"variant", "env"}
-        rest = [f"{key}={value}" for key, value in self.overrides.items() if key in shown]
+        inner = tuple(f"{key}." for key in shown if "." in key)
+        rest = [
+            f"{key}={value}" for key, value in self.overrides.items() if key in shown or key.startswith(inner)
+        ]
         return " ".join([self.labels.get("arm", self.settings["variant"]), self.settings["env"], *rest])[:200]
 
 

@@ -36,6 +36,8 @@ class Result:
     error: str | None = None
     sizes: dict[str, int] = field(default_factory=dict)
     """Of the files that it vouches for: a power cut can leave them shorter than they were written."""
+    reads: dict[str, str] = field(default_factory=dict)
+    """What it read in training, beyond its fingerprint."""
 
     @property
     def is_done(self) -> bool:
@@ -113,14 +115,19 @@ class RunFolder:
         return None
 
     def finish(
-        self, status: Status, final: float | None, policy: bytes | None, hardware: dict[str, str]
+        self,
+        status: Status,
+        final: float | None,
+        policy: bytes | None,
+        hardware: dict[str, str],
+        reads: dict[str, str],
     ) -> None:
         files = [self.path / DESCRIPTION, self._records]
         if policy is not None:
             write_atomically(self.path / POLICY, policy)
             files.append(self.path / POLICY)
         sizes = {path.name: path.stat().st_size for path in files}
-        write_json(self.path / RESULT, vars(Result(status, final, hardware, sizes=sizes)))
+        write_json(self.path / RESULT, vars(Result(status, final, hardware, sizes=sizes, reads=reads)))
         self._drop_checkpoints()
 
     def fail(self, error: str) -> None:

@@ -33,10 +33,13 @@ class Workspace:
     def save_sweep(self, record: SweepRecord) -> None:
         write_json(self.sweep_path(record.id), record.to_json())
 
+    def sweep_paths(self) -> list[Path]:
+        return sorted(self.output.glob("sweeps/*.json"))
+
     def sweeps(self) -> list[SweepRecord]:
         """Oldest first. One that a power cut has damaged is passed over: its runs' folders say enough."""
         records = []
-        for path in sorted(self.output.glob("sweeps/*.json")):
+        for path in self.sweep_paths():
             with suppress(ValueError):
                 records.append(SweepRecord.from_json(json.loads(path.read_bytes())))
         return records

@@ -9,7 +9,7 @@ from mlflow.entities import Metric, Param, Run
 
 from trpo_lab.tracking import store as tags
 from trpo_lab.tracking.agreement import DONE, content_of, is_copy_of_folder, one_for_each_identity, status_of
-from trpo_lab.tracking.identity import hash_of
+from trpo_lab.tracking.fingerprint import hash_of
 from trpo_lab.tracking.names import split_tag
 from trpo_lab.tracking.parents import Parents, parameters
 from trpo_lab.tracking.records import PlannedRun, SweepRecord

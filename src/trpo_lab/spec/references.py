@@ -1,0 +1,104 @@
+"""The form in which free-form settings are stored: plain JSON, with a reference in place of each secret.
+
+A reference is Hydra's `${oc.env:NAME}`. It is replaced by its value only where a user's code is called.
+"""
+
+import functools
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from trpo_lab.errors import UserError
+
+_REFERENCE = re.compile(r"\$\{oc\.env:(\w+)\}")
+_DECODED = re.compile(r"\$\{oc\.decode:(\$\{oc\.env:\w+\})\}")
+_TYPED_KEY = re.compile(r"\((?:int|float|bool)\) (\S+)")
+_PASSWORD = re.compile(r"(password|passwd|passphrase|pwd)$", re.I)
+_SECRET = re.compile(
+    r"(token|secret|credentials?|auth|authorization|(api|access|secret|private|auth|licen[cs]e)[_-]?key)$",
+    re.I,
+)
+_URL_PASSWORD = re.compile(r"(://[^/:@\s]*:|(?:(?<=http)|(?<=https))://(?=[^/:@\s]+@))(\S+)(?=@)")
+SECRET_QUERY = re.compile(r"([?&;][\w.-]*(?:token|password|pwd|secret|key|sig)[\w.-]*=)([^&;\s'\"]+)", re.I)
+_PREFIX = "TRPO_LAB_SECRET_"
+
+referenced: set[str] = set()
+"""The variables that this process has met in references. Their values are kept out of all its output."""
+
+
+def stored(value: Any, key: str = "") -> Any:
+    """`value` as it may be written down. A secret in it moves to a variable of this process."""
+    if isinstance(value, dict):
+        return {_stored_key(name): stored(inner, str(name)) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [stored(inner, key) for inner in value]
+    if type(value) is int and _PASSWORD.search(key):
+        return decoded(_hide(str(value)))
+    if not isinstance(value, str) or not value:
+        return value
+    referenced.update(variables(value))
+    if names_a_secret(key) and "${" not in value:
+        return _hide(value)
+    for pattern in (_URL_PASSWORD, SECRET_QUERY):
+        value = pattern.sub(lambda found: found[0] if "${" in found[2] else found[1] + _hide(found[2]), value)
+    return value
+
+
+def revealed(value: Any, key: str = "") -> Any:
+    """The inverse of `stored`."""
+    if isinstance(value, dict):
+        return {_own_key(name): revealed(inner, f"{key}.{name}") for name, inner in value.items()}
+    if isinstance(value, list):
+        return [revealed(inner, key) for inner in value]
+    if not isinstance(value, str):
+        return value
+    if found := _DECODED.fullmatch(value):
+        return json.loads(revealed(found[1], key))
+    for name in variables(value):
+        referenced.add(name)
+        if name not in os.environ:
+            raise UserError(f"{key} is not stored with the run. Put it in the environment variable {name}.")
+    return _REFERENCE.sub(lambda found: os.environ[found[1]], value)
+
+
+def variables(value: Any) -> Iterator[str]:
+    """Those that a stored value refers to."""
+    return (found[1] for found in _REFERENCE.finditer(str(value)))
+
+
+def reference(variable: str) -> str:
+    return f"${{oc.env:{variable}}}"
+
+
+def decoded(text: str) -> str:
+    """Stands for the number, flag or list that `text` spells."""
+    return f"${{oc.decode:{text}}}"
+
+
+def names_a_secret(key: str) -> bool:
+    return bool(_PASSWORD.search(key) or _SECRET.search(key))
+
+
+@functools.cache
+def slow_hash(secret: str) -> str:
+    """Costly on purpose, since it is stored and a password can be short."""
+    return hashlib.scrypt(os.fsencode(secret), salt=b"trpo-lab", n=2**14, r=8, p=1, dklen=10).hex()
+
+
+def _hide(secret: str) -> str:
+    name = _PREFIX + slow_hash(secret)[:12].upper()
+    os.environ[name] = secret
+    referenced.add(name)
+    return reference(name)
+
+
+def _stored_key(key: Any) -> Any:
+    """JSON has only strings for keys, and 1 is not "1" to an environment."""
+    return f"({type(key).__name__}) {json.dumps(key)}" if isinstance(key, int | float) else key
+
+
+def _own_key(key: str) -> Any:
+    return json.loads(found[1]) if (found := _TYPED_KEY.fullmatch(key)) else key
