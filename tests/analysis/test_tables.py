@@ -190,7 +190,7 @@ def test_a_name_spelled_in_two_ways_is_one_arm(tmp_path):
 
 
 def test_only_a_curve_that_ends_in_nan_has_diverged(tmp_path):
-    results = read_results([write(tmp_path, "step,A,B\n1,nan,1\n2,1,nan\n")])
+    results = read_results([write(tmp_path, "step,A,B\n1,nan,1\n2,1,nan\n")], wide=True)
     assert [run.status for run in results.runs] == ["finished", "diverged"]
     assert results.notes == ["Skipped: 1 return of nan or inf inside a curve that went on."]
 
@@ -232,6 +232,7 @@ def test_a_short_curve_is_flagged(tmp_path):
         ("step,train/kl,train/entropy\n1,2,3\n", "'train/kl' does not look like the name of an arm"),
         (",A,B\nPong,1,2\nAlien,3,4\n", "may name each row's arm, environment"),
         (",A,B\n1000,1,2\n2000,3,4\n", "may name each row's"),
+        ("step,J,entropy\n1,2,3\n", "may be arms, or one run's metrics.*--wide"),
         ("model,top1\nA,1\nB,2\n", "'model' may name each row's"),
         (WIDE + ",7,8\n", "line 4 has no index"),
         ("time/total_timesteps,rollout/ep_rew_mean\n1,2\nnan,3\n", "line 3 has no valid"),
@@ -335,7 +336,7 @@ def test_plain_tables_are_seldom_questioned_and_curves_always(tmp_path):
             questioned += 1
     assert questioned <= 1
     for _ in range(5):
-        episodes = np.linspace(0, 100, 200) + generator.normal(0, 30, 200)
+        episodes = np.linspace(0, 100, 30) + generator.normal(0, 15, 30)
         with pytest.raises(UserError, match="like a curve"):
             scores(write(tmp_path, "\n".join(map(str, episodes))))
 

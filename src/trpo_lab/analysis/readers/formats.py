@@ -128,7 +128,7 @@ def _is_header(header: Row, request: Request) -> bool:
 
 def _log_reader(header: Row, request: Request) -> ModuleType | None:
     """Logs that were joined into one table, with a column for the arm or the seed, are a tidy table."""
-    labels = [*NAMES["arm"], "seed", *(request.columns.get(role) or "arm" for role in ("arm", "seed"))]
+    labels = [*NAMES["arm"], "seed", "run", *(request.columns.get(role) or "arm" for role in ("arm", "seed"))]
     if find(labels, header):
         return None
     return next((reader for reader in LOG_TABLES if reader.recognises(header)), None)

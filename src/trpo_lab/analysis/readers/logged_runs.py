@@ -125,7 +125,7 @@ def _lacks_tag(run: LoggedRun, request: Request) -> str:
         return f"{run.logs[0].run} has no values."
     likely = sorted(tags, key=lambda tag: not sounds_like_return(tag))
     fault = f"no '{request.tag}'" if request.tag else "no tag that is known to be a return"
-    option = columns_option({"return": likely[0] if sounds_like_return(likely[0]) else "TAG"})
+    option = columns_option({"return": likely[0] if sum(map(sounds_like_return, tags)) == 1 else "TAG"})
     return (
         f"{run.logs[0].run} has {fault}. It has {listed(likely, 40)}. Name the return, as in {option}, or "
         "anything else with --metric TAG."

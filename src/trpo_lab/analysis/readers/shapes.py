@@ -1,5 +1,6 @@
 """Signs that the rows of a table are not independent runs. They lead to a question, never to a reading."""
 
+import math
 import re
 
 import numpy as np
@@ -9,8 +10,6 @@ from trpo_lab.analysis.readers.numbers import numbers_if_any
 from trpo_lab.analysis.readers.sheet import Sheet
 from trpo_lab.errors import UserError
 
-TREND_SIGMAS = 4.5
-"""Independent runs show such a rank correlation with their order about once in 100,000 tables."""
 MOST_SUMMARY_ROWS = 8
 _SUMMARIES = r"(grand |sub)?(total|sum|mean|average|avg|median|std|stdev|sd|min|max|count)s?:?"
 
@@ -25,11 +24,14 @@ def never_falls(values: np.ndarray) -> bool:
     return (len(values) >= 5 and rises >= 2 and not falls) or (rises >= 10 and falls <= rises / 5)
 
 
-def has_trend(values: np.ndarray) -> bool:
+def has_trend(values: np.ndarray, samples: int = 1) -> bool:
+    """A rank correlation with the order of rows that about one table in 1,000 has, among its `samples`."""
     ranks = pd.Series(values[np.isfinite(values)]).rank().to_numpy()
-    if len(ranks) < 3 or not np.ptp(ranks):
+    if len(ranks) < 7 or not np.ptp(ranks):
         return False
-    return bool(abs(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]) * np.sqrt(len(ranks) - 1) > TREND_SIGMAS)
+    correlation = abs(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1])
+    is_sorted = correlation > 0.999 and samples < math.factorial(min(len(ranks), 20)) / 2000
+    return bool(is_sorted or correlation * np.sqrt(len(ranks) - 1) > np.sqrt(2 * np.log(200 * samples)))
 
 
 def is_index(sheet: Sheet, column: str) -> bool:

@@ -99,7 +99,7 @@ def _refuse_points_as_runs(sheet: Sheet, role: Roles, request: Request, returns:
         cells = [sheet.cells[role[name]] for name in ("arm", "env") if role.get(name) in sheet.cells]
         series = pd.Series(returns, sheet.cells.index)
         groups = [group for _, group in series.groupby(cells)] if cells else [series]
-        if any(has_trend(group.to_numpy()) for group in groups):
+        if any(has_trend(group.to_numpy(), len(groups)) for group in groups):
             cause = "its returns rise or fall from row to row like a curve, but it has no steps"
             raise _or_no_steps(ambiguous(sheet, role, request, cause, step="COL"))
     if "arm" not in role and "env" not in role:

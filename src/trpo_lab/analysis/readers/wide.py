@@ -33,7 +33,7 @@ def read(sheet: Sheet, request: Request) -> Part:
     returns = {arm: numbers[arm] for arm in arms}
     if "step" not in role and "seed" not in role:
         refuse_unlabelled_summaries(sheet, returns)
-    if not request.wide and "step" not in role:
+    if not request.wide:
         _refuse_curves(sheet, role, request, returns)
     rows = columns.keys(sheet, role)
     if "seed" in role:
@@ -101,12 +101,16 @@ def _holds_only_words(cells: pd.Series) -> bool:
 
 
 def _refuse_curves(sheet: Sheet, role: Roles, request: Request, returns: dict[str, np.ndarray]) -> None:
+    if "step" in role:
+        raise ambiguous(
+            sheet, role, request, "the columns beside its steps may be arms, or one run's metrics"
+        )
     if "env" in role:
         return  # Returns rise from one environment to the next.
     for name, values in returns.items():
         if len(returns) > 1 and never_falls(values):
             raise ambiguous(sheet, role, request, f"'{name}' never falls, as if it counted along a curve")
-        if has_trend(values):
+        if has_trend(values, len(returns)):
             raise UnrecognisedError(
                 f"{sheet.path} is ambiguous: its values rise or fall from row to row like a curve, but it "
                 "has no steps. Add a column 'step'; or, if each row is a whole run, pass --wide."
