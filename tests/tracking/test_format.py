@@ -1,4 +1,4 @@
-"""What users have stored must always open. `format-1/` is a real `multirun/`: never rewrite it."""
+"""What users have stored must always open. Each `format-N/` is a real `multirun/`: never rewrite it."""
 
 import json
 import shutil
@@ -14,14 +14,20 @@ from trpo_lab.errors import UserError
 from trpo_lab.tracking.sync import sync
 
 
+@pytest.fixture(params=[1, 2])
+def version(request):
+    return request.param
+
+
 @pytest.fixture
-def stored(here):
-    shutil.copytree(Path(__file__).with_name("format-1"), here / "multirun")
+def stored(here, version, monkeypatch):
+    monkeypatch.setenv("GRAVITY", "9.5")  # format 2's run refers to it
+    shutil.copytree(Path(__file__).with_name(f"format-{version}"), here / "multirun")
     (folder,) = here.glob("multirun/runs/*")
     return folder
 
 
-def test_format_1_is_sent_to_a_store_and_read_back(stored, here):
+def test_it_is_sent_to_a_store_and_read_back(stored, here):
     (here / "multirun/sweeps/cut-short.json").write_text("")
     sync(print)
     assert_store_holds(client(here), folder_bits(here), "sample")
@@ -30,15 +36,17 @@ def test_format_1_is_sent_to_a_store_and_read_back(stored, here):
     assert frame.eval_return.iloc[-1] == json.loads((stored / "result.json").read_text())["final"]
 
 
-def test_a_format_1_policy_acts_as_its_documented_layout_says(stored):
+def test_its_policy_acts_as_the_documented_layout_says(stored, version):
     saved, observation = load_file(stored / "policy.safetensors"), np.float32([0.6, -0.8, 2.0])
     features = np.clip((observation - saved["mean"]) * saved["scale"], -saved["limit"], saved["limit"])
     first, first_bias, last, last_bias, _ = np.split(saved["theta"], [12, 16, 20, 21])
     expected = np.tanh(features @ first.reshape(3, 4) + first_bias) @ last + last_bias
+    expected *= 1 if version == 1 else 2  # format 2's run scales its actions to the torque's limit
     assert saved["mean"].any()
     assert trpo_lab.load_policy(stored)(observation) == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.parametrize("version", [1])
 def test_a_run_of_older_libraries_is_not_current_and_names_the_versions_that_it_needs(stored, here):
     output = start(here, "reproduce", stored.name).communicate()[0]  # its bits hold on some processors
     assert (
