@@ -35,7 +35,6 @@ kl_vs_l2/mujoco: &mujoco
     env.reference: 1000
     eval.episodes: 5
     study.tuning.points: 5
-    study.tuning.seeds: 2
   pilot: 3
   least: 10
   most: 16

@@ -143,15 +143,15 @@ def check_the_tutorial(printed, here):
     by_mean = report_of(printed["trpo-lab report --score mean"])
     assert runs_by_arm(by_mean) == runs_by_arm(report_of(printed["make run"]))
     assert "Mean return" in printed["trpo-lab report --score mean"]
-    assert re.search(r"variant=trpo .*variant=clip .*mean score .*95% interval", printed["python"])
+    assert re.search(r"mean score, variant=trpo wins .*variant=clip.*95% interval", printed["python"])
 
     study = "python src/run.py --config-dir my study=tuned"
     assert "120 to train" in printed[f"{study} dry_run=true"]  # 2 arms × (5 values × 10 seeds + 10 seeds)
     report = report_of(printed[study])
     assert runs_by_arm(report) == {"trpo": 3, "clip": 3}
     (claim,) = report["claims"]
-    assert (claim["name"], claim["margin"]) == ("trpo_is_faster", 0.05)
-    assert claim["low"] < claim["estimate"] < claim["high"]
+    assert (claim["name"], claim["by"]) == ("trpo_is_faster", "rank")
+    assert claim["low"] <= claim["estimate"] <= claim["high"]
     assert client(here).get_experiment_by_name("tuned")
     assert printed["trpo-lab reproduce RUN"].startswith("Identical")
 

@@ -488,3 +488,20 @@ def test_each_shipped_study_gets_a_report_with_all_its_claims(path, tmp_path):
     data = json.loads((tmp_path / "report.json").read_text())
     assert [claim["name"] for claim in data["claims"]] == list(declared["claims"])
     assert {(arm["runs"], arm["diverged"], arm["missing"]) for arm in data["arms"]} == {(4, 1, 1)}
+
+
+def test_a_study_that_version_0_1_stored_still_reports(tmp_path):
+    """The file is a real record's `study`, with three tuning seeds and a margin in passes: never rewrite it."""
+    costly, cheaper = ({"metrics": {"total/passes_per_update": [passes]}} for passes in (8, 2))
+    tracker = FakeSession(by_variant(trpo=costly, pg=cheaper | {"level": 40}))
+    tracker.record.study = json.loads(Path(__file__).with_name("study-of-0.1.json").read_text())
+    for env in tracker.record.study["declared"]["environments"]:
+        for point in (0.01, 1, 100):
+            labels = {"arm": "a", "name": f"a delta×{point}", "setting": "delta", "point": point}
+            tracker.train(tracker.plan({"env": env, "delta": point}, range(12), labels))
+        tracker.train(tracker.plan({"env": env, "variant": "pg"}, range(12), {"arm": "b", "name": "b"}))
+    report_sweep(tracker, tracker.record, tmp_path)
+    wins, cheap, flat = json.loads((tmp_path / "report.json").read_text())["claims"]
+    assert (wins["verdict"], wins["estimate"]) == ("supported", pytest.approx(0.5, abs=0.01))
+    assert "Tuning had only 3 seeds, so luck in its choice can make a winner." in wins["notes"]
+    assert (cheap["verdict"], cheap["margin"], flat["verdict"]) == ("supported", 0.1, "inconclusive")
