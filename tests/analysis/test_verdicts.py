@@ -6,7 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from analysis.fake_tracker import FakeTracker
 
+from trpo_lab.analysis import api
+from trpo_lab.analysis.comparison import compare
 from trpo_lab.analysis.curves import Curve
 from trpo_lab.analysis.pairwise import judge_all_pairs, judge_scores
 from trpo_lab.analysis.results import Results, Run
@@ -144,3 +147,17 @@ def test_sac_over_ppo_over_trpo_on_the_walker(tmp_path):
     means = {arm["name"]: arm["mean"]["estimate"] for arm in report["arms"]}
     published = {"SAC": 4543.40, "PPO": 2901.53, "TRPO": 1215.42, "DDPG": 884.119}
     assert {name: means[name] for name in published} == pytest.approx(published, abs=0.01)
+
+
+def test_a_frame_gets_no_scale_or_verdict_that_its_runs_did_not_have(monkeypatch):
+    tracker = FakeTracker()
+    monkeypatch.setattr(api, "open_experiment", lambda name, uri: (tracker, "demo"))
+    for lr, changes in enumerate([{}, {}, {"env.kwargs.bonus": 2}, {"steps": 20_000}], 1):
+        for run in tracker.plan({"env": "CartPole-v1", "env.kwargs.bonus": 1, "lr": lr} | changes, range(12)):
+            tracker.log(replace(run, floor=None, reference=None), 100 / lr)
+    frame = api.load("demo")
+    first, second, other_reward, other_budget = frame.sort_values("lr")["arm"].unique()
+    verdict = compare(frame, first, second)
+    assert (verdict.by, verdict.verdict, verdict.other.verdict) == ("rank", "supported", "untestable")
+    assert "differ in env.kwargs.bonus" in compare(frame, first, other_reward).sentence
+    assert "10,000 steps" in compare(frame, first, other_budget).sentence
