@@ -96,7 +96,8 @@ def test_the_exact_surrogate_has_the_true_gradient():
 
 
 def test_training_comes_near_the_optimal_value_on_frozen_lake():
-    population = specs({"env": "FrozenLake-v1"}, range(3))
+    """One seed in eight ends on a path worth 0.82 of the best, which a few seeds would not average out."""
+    population = specs({"env": "FrozenLake-v1"}, range(16))
     gamma, values = population[0].settings["gamma"], []
     for history in train(population):
         saved = history[-1].policy
@@ -107,12 +108,17 @@ def test_training_comes_near_the_optimal_value_on_frozen_lake():
     assert np.mean(values) > 0.95 * lake_value(lambda q: q.amax(1), gamma, 2000)
 
 
+@pytest.mark.slow
 def test_the_probes_three_gains_share_a_scale():
     """Close in, the exact surrogate is the truth. The sampled one is too, for a batch large enough."""
     easy = {"env": "FrozenLake-v1", "env.kwargs.is_slippery": False, "policy.hidden": [], "gamma": 0.9}
     large = {"rollout.envs": 500, "rollout.steps": 400, "steps": 400_000, "critic.minibatch": 50_000}
-    (history,) = train(specs({**easy, **large, "advantage": "baseline", "probe": "trust"}))
-    true, exact, sampled = (series(history, f"trust/{name}/x0.01") for name in ("true", "exact", "sampled"))
+    # The first batch seldom finds the goal, so one seed's sampled gain is off by a quarter or so.
+    histories = train(specs({**easy, **large, "advantage": "baseline", "probe": "trust"}, range(6)))
+    true, exact, sampled = (
+        np.mean([series(history, f"trust/{name}/x0.01") for history in histories], axis=0)
+        for name in ("true", "exact", "sampled")
+    )
     assert len(true) == 2
     assert exact == pytest.approx(true, rel=0.1)
     assert sampled == pytest.approx(exact, rel=0.25)
