@@ -95,6 +95,7 @@ def test_the_exact_surrogate_has_the_true_gradient():
     torch.testing.assert_close(surrogate_slope, jacobian(true_objective, logits), rtol=1e-7, atol=1e-12)
 
 
+@pytest.mark.slow
 def test_training_comes_near_the_optimal_value_on_frozen_lake():
     """One seed in eight ends on a path worth 0.82 of the best, which a few seeds would not average out."""
     population = specs({"env": "FrozenLake-v1"}, range(16))

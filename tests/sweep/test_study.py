@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -108,6 +109,7 @@ GRID = {"a": arm(tune="lr", vary="lr")}
 VARIED = {"a": arm(vary="lr")}
 SMALL_GRID = {"a": arm(vary="lr", values=[0.001, 0.01, 0.1])}
 INSENSITIVE = {"kind": "insensitive", "arm": "a"}
+LESS = {"kind": "less_sensitive", "a": "a", "b": "b"}
 PAIR = {"a": arm(), "b": arm("pg")}
 
 
@@ -207,7 +209,7 @@ def test_less_sensitive_is_the_difference_in_gaps():
         return peaked(0.01, 4 if settings["variant"] == "trpo" else 40)(settings, seed)
 
     arms = {"a": arm(vary="lr"), "b": arm("pg", vary="lr")}
-    verdict = judge(behave, arms, {"kind": "less_sensitive", "a": "a", "b": "b"})
+    verdict = judge(behave, arms, LESS)
     assert (verdict.verdict, verdict.estimate) == ("supported", pytest.approx(0.72, abs=0.01))
     reverse = judge(behave, arms, {"kind": "less_sensitive", "a": "b", "b": "a"})
     assert reverse.verdict == "refuted"
@@ -219,7 +221,7 @@ def test_a_badly_chosen_centre_does_not_make_an_arm_less_sensitive():
         return {"level": 90 if at_best else 40}
 
     arms = {"a": arm(vary="lr"), "b": arm("pg", vary="lr")}
-    verdict = judge(behave, arms, {"kind": "less_sensitive", "a": "a", "b": "b"}, seeds=30)
+    verdict = judge(behave, arms, LESS, seeds=30)
     assert (verdict.verdict, verdict.estimate) == ("inconclusive", pytest.approx(0, abs=0.01))
 
 
@@ -418,6 +420,31 @@ def test_tasks_are_separate_observations_only_with_streams_of_their_own():
     assert judge_claims(evidence_of(session))[0].verdict == "inconclusive"
 
 
+def test_without_a_scale_a_claim_on_the_mean_is_untestable_and_that_is_said_first(monkeypatch):
+    plan = FakeSession.plan
+    monkeypatch.setattr(
+        FakeSession, "plan", lambda *given: [replace(run, floor=None) for run in plan(*given)]
+    )
+    behave = by_variant(trpo={}, pg={"level": 50})
+    session = run(behave, PAIR, {"mean": beats("final", by="mean"), "either": beats("final")})
+    assert session.said[0].startswith("The claim mean is on the mean, so it will be untestable")
+    mean, either = judge_claims(evidence_of(session))
+    assert (mean.verdict, mean.other.outcome) == ("untestable", "ahead")
+    assert (either.by, either.verdict, len(session.phases)) == ("rank", "supported", 1)
+
+
+def test_less_sensitive_takes_every_task_and_names_a_cell_that_carries_it():
+    def behave(settings, seed):
+        fragile = "trpo" if settings["env"] == "B" else "pg"
+        return {"level": 10 if (settings["variant"], settings["lr"]) == (fragile, 1) else 90}
+
+    arms, small = {"a": arm(vary="lr"), "b": arm("pg", vary="lr")}, {"points": 3}
+    alone = judge(behave, arms, LESS, sensitivity=small)
+    assert (alone.verdict, "one cell: without b lr×100 on A" in alone.sentence) == ("supported", True)
+    both = judge(behave, arms, LESS, sensitivity=small, environments=["A", "B"])
+    assert (both.verdict, both.estimate) == ("refuted", pytest.approx(-0.8, abs=0.01))
+
+
 def test_a_claim_on_any_logged_metric():
     behave = by_variant(
         trpo={"metrics": {"policy/entropy": [0.9] * 45 + [0.1] * 5}},
@@ -453,6 +480,15 @@ def test_a_claim_on_the_evaluation_curve(monkeypatch):
         ({"seeds": 0}, {}, "study.seeds: expected a number of at least 1"),
         ({"seeds": 50_000}, {}, "450,090 runs; the limit"),
         ({"tuning": {"seeds": 9}}, {}, "study/demo.yaml, study.tuning.seeds: expected 10 seeds or more"),
+        (
+            {
+                "arms": GRID | {"b": arm("pg", vary="lr")},
+                "claims": {"c": LESS},
+                "sensitivity": {"points": 17},
+            },
+            {},
+            "study.sensitivity.points: expected at most 15",
+        ),
         ({"seeds": UNTIL_DECIDED}, {}, "there are no 'claims'"),
         ({"tuning": {"seeds": [3]}}, {}, "Seed 3 is both"),
         ({"claims": {"c": INSENSITIVE | {"margin": -1}}}, {}, "study.claims.c.margin: "),
@@ -491,7 +527,7 @@ def test_each_shipped_study_gets_a_report_with_all_its_claims(path, tmp_path):
 
 
 def test_a_study_that_version_0_1_stored_still_reports(tmp_path):
-    """The file is a real record's `study`, with three tuning seeds and a margin in passes: never rewrite it."""
+    """A real record's `study`, with three tuning seeds and a margin in passes: never rewrite it."""
     costly, cheaper = ({"metrics": {"total/passes_per_update": [passes]}} for passes in (8, 2))
     tracker = FakeSession(by_variant(trpo=costly, pg=cheaper | {"level": 40}))
     tracker.record.study = json.loads(Path(__file__).with_name("study-of-0.1.json").read_text())

@@ -6,18 +6,16 @@ from itertools import count, islice
 from typing import TYPE_CHECKING, Any
 
 from trpo_lab.analysis.studies.declaration import (
-    FEWEST_TUNING_SEEDS,
     Arm,
     Choice,
     Study,
     StudyRecord,
     Tracks,
     UntilDecided,
-    file_of,
 )
 from trpo_lab.analysis.wording import as_typed, counted
 from trpo_lab.errors import UserError
-from trpo_lab.spec.limits import MAX_RUNS
+from trpo_lab.sweep.study_checks import check_size, notices_on_scales
 from trpo_lab.sweep.study_overrides import overridden_study
 from trpo_lab.sweep.study_rounds import train_in_rounds, trained_run
 from trpo_lab.sweep.study_tuning import choose
@@ -32,7 +30,7 @@ FIRST_TUNING_SEED = 1_000_000
 def run_study(session: Session, study: dict[str, Any], asked: Mapping[str, list[Any]]) -> None:
     declared = overridden_study(study, asked)
     fresh_seeds, tuning_seeds = _seeds(declared)
-    _refuse_too_many_runs(declared, len(fresh_seeds), len(tuning_seeds))
+    check_size(declared, len(fresh_seeds), len(tuning_seeds))
     cells = [Cell.of(session, declared, name, env) for name in declared.arms for env in declared.environments]
     record = StudyRecord(
         declared=declared,
@@ -43,15 +41,15 @@ def run_study(session: Session, study: dict[str, Any], asked: Mapping[str, list[
     )
     trials = {cell: cell.tuning_runs(tuning_seeds) for cell in cells if cell.candidates}
     tuning_runs = [run for runs in trials.values() for run in runs]
-    if trials and len(tuning_seeds) < FEWEST_TUNING_SEEDS:
-        raise UserError(
-            f"In {file_of(declared.name)}, study.tuning.seeds: expected {FEWEST_TUNING_SEEDS} seeds or more, "
-            f"but got {len(tuning_seeds)}. With fewer, luck in tuning makes false winners."
-        )
     # Whatever tuning picks lies between these, so no value can be refused after hours of training.
-    for cell in cells:
-        for extreme in cell.candidates[:1] + cell.candidates[-1:] or [None]:
-            cell.fresh_runs(fresh_seeds[:1], extreme)
+    extremes = [
+        run
+        for cell in cells
+        for extreme in cell.candidates[:1] + cell.candidates[-1:] or [None]
+        for run in cell.fresh_runs(fresh_seeds[:1], extreme)
+    ]
+    for notice in notices_on_scales(declared, extremes):
+        session.say(notice)
 
     if session.dry_run:
         _preview(session, declared, cells, tuning_runs, fresh_seeds)
@@ -194,16 +192,6 @@ def _seeds(study: Study) -> tuple[list[int], list[int]]:
             f"Seed {min(both)} is both a tuning seed and a fresh one. An arm is judged on unseen seeds."
         )
     return fresh, list(dict.fromkeys(wanted))
-
-
-def _refuse_too_many_runs(study: Study, fresh_seeds: int, tuning_seeds: int) -> None:
-    runs = len(study.environments) * sum(
-        (len(arm.grid or study.tuning.multiples()) if arm.tune else 0) * tuning_seeds
-        + (len(arm.values or study.sensitivity.multiples()) if arm.vary else 1) * fresh_seeds
-        for arm in study.arms.values()
-    )
-    if runs > MAX_RUNS:
-        raise UserError(f"The study {study.name} asks for {runs:,} runs; the limit is {MAX_RUNS:,}.")
 
 
 def _choose(cell: Cell, planned: Sequence[PlannedRun]) -> Choice:

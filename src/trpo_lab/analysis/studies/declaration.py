@@ -20,6 +20,8 @@ from trpo_lab.spec.limits import MAX_RUNS
 from trpo_lab.spec.schema import Number, Positive, Seed, Whole
 
 MAX_POINTS = 101
+MAX_COMPARED_POINTS = 15
+"""To compare two grids sets every pair of one against every pair of the other."""
 FINEST_RATIO = 1.01
 """A grid's values are rounded to three digits, which can merge neighbours that are any closer."""
 FEWEST_TUNING_SEEDS = 10

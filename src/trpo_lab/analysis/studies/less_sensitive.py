@@ -9,7 +9,7 @@ from trpo_lab.analysis.measure import Measure
 from trpo_lab.analysis.stats.bets import Bet, Smallest
 from trpo_lab.analysis.stats.decisions import DECLARED
 from trpo_lab.analysis.stats.grids import GapLead
-from trpo_lab.analysis.studies.declaration import LessSensitive
+from trpo_lab.analysis.studies.declaration import MAX_COMPARED_POINTS, LessSensitive
 from trpo_lab.analysis.studies.evidence import Evidence
 from trpo_lab.analysis.studies.grid_claims import GridScores, judge_grids, unit_of, unread
 from trpo_lab.analysis.verdicts import (
@@ -36,6 +36,8 @@ def judge_less_sensitive(evidence: Evidence, claim: LessSensitive) -> Verdict:
         return objection
     if not all(map(evidence.is_centred, methods)):
         return untestable("Listed values are not equally wide grids around each method's own best.")
+    if evidence.study.sensitivity.points > MAX_COMPARED_POINTS:
+        return untestable(f"Grids of over {MAX_COMPARED_POINTS} points have too many pairs to compare.")
     keys = {evidence.study.arms[method].vary for method in methods}
     if len(keys) == 1 and results.same_runs(*map(evidence.main_arm, methods)):
         return same_runs_verdict(*methods)
