@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from commands import TINY
 
 from trpo_lab.cli.run import run
 from trpo_lab.tracking.workspace import Workspace
@@ -42,3 +43,12 @@ def test_a_learner_against_a_frozen_policy_claimed_both_ways(here, tmp_path, mon
     assert outcome_of(here, monkeypatch, "workers=1") == (claims, runs)
     assert capsys.readouterr().out.count("Trained 1 run ") == 1
     assert outcome_of(tmp_path / "elsewhere", monkeypatch, "workers=2") == (claims, runs)
+
+
+@pytest.mark.slow
+def test_several_rounds_give_the_same_verdicts_and_runs_with_any_workers(here, tmp_path, monkeypatch):
+    short = [*TINY, "report=true", "env.floor=0", "env.reference=40", "study.seeds.max=20"]
+    short.append("+study.claims.learner_wins.margin=0.01")
+    claims, runs = outcome_of(here, monkeypatch, *short, "workers=1")
+    assert len(runs) > 20
+    assert outcome_of(tmp_path / "elsewhere", monkeypatch, *short, "workers=2") == (claims, runs)
