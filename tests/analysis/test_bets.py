@@ -11,7 +11,7 @@ from scipy import stats
 
 from trpo_lab.analysis.stats import matches, ranks
 from trpo_lab.analysis.stats.bets import ON_SCORES, ON_WINS, Leads
-from trpo_lab.analysis.stats.grids import Gap, GapLead
+from trpo_lab.analysis.stats.grids import Gap, GapLead, pair_means
 from trpo_lab.analysis.stats.matches import BY_MEAN, BY_RANK, Match, estimate_of, leads_of
 from trpo_lab.analysis.stats.medians import Median
 from trpo_lab.analysis.verdicts import judge_lead
@@ -78,6 +78,11 @@ def test_a_missing_run_never_helps_either_side(generator, paired, contest):
     whole, partial = (leads_of([match(*each, paired)], contest, 1, True) for each in (scores, holed))
     assert partial.above(0) <= whole.above(0) + 1e-12
     assert partial.below(0.1) <= whole.below(0.1) + 1e-12
+
+
+def test_a_gap_is_never_estimated_beyond_what_its_missing_runs_allow():
+    scores = np.array([[1.0, np.nan], [0.0, 0.6]])
+    assert pair_means(scores, np.ones((2, 2), bool)) == pytest.approx(np.array([[0, 0.7], [-0.7, 0]]))
 
 
 def test_merging_a_large_arm_only_weakens_the_evidence(monkeypatch):

@@ -64,11 +64,20 @@ class GapLead:
 
 
 def pair_means(scores: np.ndarray, planned: np.ndarray) -> np.ndarray:
-    """`[setting, setting]`: the mean loss from one to the other, on the seeds at which both have a score."""
-    known = planned & ~np.isnan(scores)
-    both = known[:, None] & known[None]
-    losses = np.where(both, scores[:, None] - scores[None], 0)
-    return losses.sum(axis=-1) / np.maximum(both.sum(axis=-1), 1)
+    """`[setting, setting]`: the mean loss from one to the other.
+
+    It is that of the seeds at which both have a score, kept to what the missing runs could make of it.
+    """
+
+    def mean_loss(first: np.ndarray, second: np.ndarray, counted: np.ndarray) -> np.ndarray:
+        both = counted[:, None] & counted[None]
+        return np.where(both, first[:, None] - second[None], 0).sum(axis=-1) / np.maximum(
+            both.sum(axis=-1), 1
+        )
+
+    low, high = np.nan_to_num(scores, nan=0.0), np.nan_to_num(scores, nan=1.0)
+    seen = mean_loss(scores, scores, planned & ~np.isnan(scores))
+    return np.clip(seen, mean_loss(low, high, planned), mean_loss(high, low, planned))
 
 
 def decades_within(points: Sequence[float], best: int, is_close: np.ndarray) -> tuple[float, float] | None:
