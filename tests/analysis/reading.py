@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from trpo_lab.analysis.comparison import metric_of
 from trpo_lab.analysis.imported import imported_results
 from trpo_lab.analysis.readers.files import read_paths
 from trpo_lab.analysis.readers.request import Request, parse_columns
@@ -24,7 +25,7 @@ def write(folder, text, name="results.csv"):
 
 def read_results(paths, score="final", columns=None, **options):
     request = Request(parse_columns(columns), **options)
-    return imported_results(read_paths(paths, request), score, request.metric)
+    return imported_results(read_paths(paths, request), score, metric_of(request.metric, None))
 
 
 def scores(*paths, score="final", **options):

@@ -14,7 +14,7 @@ from analysis.fake_tracker import FakeTracker
 from analysis.reading import read_results
 
 from trpo_lab.analysis.output.escaping import latex
-from trpo_lab.analysis.report import Options, report_imported, report_sweep
+from trpo_lab.analysis.report import Options, report_pairs, report_sweep
 from trpo_lab.errors import UserError
 
 
@@ -170,7 +170,9 @@ def imported(tmp_path, names):
             for step in (1, 2)
         ]
         csv.writer(file).writerows([["arm", "env", "seed", "step", "return"], *rows])
-    return report_imported(read_results([source]), ["--from", str(source)], tmp_path / "out", Options())
+    return report_pairs(
+        read_results([source]), "Imported results", ["--from", str(source)], tmp_path / "out", Options()
+    )
 
 
 def test_names_stay_text_in_every_output(tmp_path):

@@ -12,6 +12,7 @@ from trpo_lab.analysis.imported import imported_runs
 from trpo_lab.analysis.readers.files import read_paths
 from trpo_lab.analysis.readers.mlflow_experiment import PREFIX
 from trpo_lab.analysis.readers.request import Decimal, Request, parse_columns
+from trpo_lab.analysis.results import Metric
 from trpo_lab.analysis.tracked import experiment_results, open_experiment, sweep_results, with_metric
 
 type PathLike = str | os.PathLike[str]
@@ -43,7 +44,7 @@ def load(
     if not results.runs:
         return read(PREFIX + experiment, metric=metric, uri=uri)
     if metric:
-        results = with_metric(reader, results, metric)
+        results = with_metric(reader, results, Metric(metric))
     for note in results.notes:
         warnings.warn(note, stacklevel=2)
     return tidy_frame(results.runs, metric)

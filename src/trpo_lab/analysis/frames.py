@@ -9,7 +9,7 @@ import pandas as pd
 from trpo_lab.analysis.curves import Curve
 from trpo_lab.analysis.readers.names import find
 from trpo_lab.analysis.readers.part import UNNAMED_ENVIRONMENT
-from trpo_lab.analysis.readers.tags import is_return
+from trpo_lab.analysis.readers.tags import is_evaluation, is_return
 from trpo_lab.analysis.results import Run
 from trpo_lab.analysis.wording import counted, listed, one_line
 from trpo_lab.errors import UserError
@@ -92,6 +92,8 @@ def _rows(frame: pd.DataFrame, metric: str | None) -> pd.DataFrame:
     if twice := [name for name in columns.values() if names.count(name) > 1]:
         raise UserError(f"The frame has more than one column called '{twice[0]}'.")
     rows = pd.DataFrame({role: _column(frame[name], role) for role, name in columns.items()})
+    if metric and is_evaluation(metric):
+        rows["logged_as"] = metric
     if "env" not in rows:
         rows["env"] = UNNAMED_ENVIRONMENT
     if "seed" not in rows:
@@ -182,7 +184,7 @@ def _run(row: Mapping[Any, Any], series: dict[str, np.ndarray]) -> Run:
             run.metrics = {"train/return": float(returns[-1])}
         run.mean = row["mean_return"] if np.isfinite(row.get("mean_return", np.nan)) else None
         # Only a run that is here to its end is known to have stopped where its curve does.
-        is_whole = len(stated) or (run.curve and run.curve.steps[-1] >= row.get("last_step", np.inf))
+        is_whole = len(stated) or not run.curve or run.curve.steps[-1] >= row.get("last_step", np.inf)
         run.budget = row["steps"] if is_whole and row.get("steps", 0) > 0 else None
     if np.isfinite([row.get("floor", np.nan), row.get("reference", np.nan)]).all():
         run.floor, run.reference = row["floor"], row["reference"]

@@ -10,7 +10,7 @@ from trpo_lab.analysis.presets import preset_scales, share_scales
 from trpo_lab.analysis.readers.part import UNNAMED_ENVIRONMENT
 from trpo_lab.analysis.readers.reading import Reading
 from trpo_lab.analysis.readers.tags import is_evaluation, is_return
-from trpo_lab.analysis.results import Results, Run, Score
+from trpo_lab.analysis.results import Metric, Results, Run, Score
 from trpo_lab.analysis.score_kinds import score_alike
 from trpo_lab.analysis.tracked import with_metric
 from trpo_lab.analysis.wording import listed
@@ -30,20 +30,23 @@ def imported_runs(
 
 
 def imported_results(
-    reading: Reading, score: Score, metric: str | None = None, normalize: bool = True
+    reading: Reading, score: Score, metric: Metric | None = None, normalize: bool = True
 ) -> Results:
     notes = reading.warnings()
-    runs = imported_runs(reading, metric, notes)
+    runs = imported_runs(reading, metric.name if metric else None, notes)
     notes += score_alike(runs, score)
-    return Results(runs, paired=False, normalize=normalize, notes=notes, method=reading.account())
+    metric = metric or _evaluations_if_only_those(runs)
+    return Results(
+        runs, paired=False, normalize=normalize, notes=notes, method=reading.account(), metric=metric
+    )
 
 
 def joined_results(
-    reader: Reader, ours: Results, reading: Reading, score: Score, metric: str | None = None
+    reader: Reader, ours: Results, reading: Reading, score: Score, metric: Metric | None = None
 ) -> Results:
     """Our runs beside theirs. Where they have only curves of evaluations, we give ours."""
     notes = [*ours.notes, *reading.warnings()]
-    theirs = imported_runs(reading, metric, notes, ours.runs)
+    theirs = imported_runs(reading, metric.name if metric else None, notes, ours.runs)
     our_envs, their_envs = (dict.fromkeys(run.env for run in runs) for runs in (ours.runs, theirs))
     if our_envs.keys().isdisjoint(their_envs):
         remedy = (
@@ -52,10 +55,14 @@ def joined_results(
             else ""
         )
         raise UserError(f"Our runs are on {listed(our_envs)}, and theirs on {listed(their_envs)}.{remedy}")
-    if metric or any(run.curve and is_evaluation(run.logged_as) for run in theirs):
-        ours = with_metric(reader, ours, metric or "eval/return")
+    if metric := metric or _evaluations_if_only_those(theirs):
+        ours = with_metric(reader, ours, metric)
     for run in theirs:
         run.arm, run.identity = run.arm + " (imported)" * (run.arm in ours.arms), None
     runs = [*ours.runs, *theirs]
     notes += score_alike(runs, score)
     return replace(ours, runs=runs, paired=None, notes=notes, method=reading.account())
+
+
+def _evaluations_if_only_those(runs: Sequence[Run]) -> Metric | None:
+    return Metric("eval/return") if any(run.curve and is_evaluation(run.logged_as) for run in runs) else None

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 
-from trpo_lab.analysis.results import Run, Scale, Score
+from trpo_lab.analysis.results import Metric, Run, Scale, Score
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,12 @@ class Measure:
         return Scale(-scale.reference, -scale.floor, True) if self.lower_is_better else scale
 
 
-def score_measure(score: Score) -> Measure:
-    return Measure(f"{score} score", lambda run: run.measured(score), is_return=True)
+def score_measure(score: Score, metric: Metric | None = None) -> Measure:
+    if metric is None:
+        return Measure(f"{score} score", lambda run: run.measured(score), is_return=True)
+    winner = " (lower wins)" if metric.lower_is_better else "" if metric.is_return else " (higher wins)"
+    name = f"{score} {metric.name}{winner}"
+    return Measure(name, lambda run: run.measured(score), metric.lower_is_better, metric.is_return)
 
 
 def on_scale(merits: dict[Hashable, float], scale: Scale, span: float | None = None) -> dict[Hashable, float]:

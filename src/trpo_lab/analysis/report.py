@@ -13,7 +13,8 @@ from trpo_lab.analysis.output.document import Document
 from trpo_lab.analysis.output.folder import write_folder
 from trpo_lab.analysis.output.formats import render
 from trpo_lab.analysis.pairwise import judge_all_pairs
-from trpo_lab.analysis.results import Results, Score, count_statuses
+from trpo_lab.analysis.readers.reading import Reading
+from trpo_lab.analysis.results import Metric, Results, Score, count_statuses
 from trpo_lab.analysis.summary import summarise
 from trpo_lab.analysis.tracked import History, history_from, sweep_results
 from trpo_lab.analysis.verdicts import together_sentence
@@ -32,6 +33,7 @@ class Options:
     normalize: bool = True
     margin: float | None = None
     pdf: bool = False
+    metric: Metric | None = None
 
     @property
     def formats(self) -> list[str]:
@@ -40,6 +42,8 @@ class Options:
     def flags(self) -> list[str]:
         return [
             *(["--score", self.score] if self.score else []),
+            *(["--metric", self.metric.name] if self.metric else []),
+            *(["--better", "lower"] if self.metric and self.metric.lower_is_better else []),
             *([] if self.normalize else ["--no-normalize"]),
             *([] if self.margin is None else ["--margin", repr(self.margin)]),
             *(["--pdf"] if self.pdf else []),
@@ -85,15 +89,26 @@ def report_sweep(
     return summary
 
 
-def report_imported(results: Results, arguments: list[str], out: Path, options: Options) -> ReportSummary:
-    """`arguments` are those of `trpo-lab report` that read these results."""
+def report_pairs(
+    results: Results,
+    title: str,
+    arguments: list[str],
+    out: Path,
+    options: Options,
+    reading: Reading | None = None,
+) -> ReportSummary:
+    """Of runs from any source. `arguments` are those of `trpo-lab report` that read them."""
     score = options.score or "final"
     command = shlex.join(["trpo-lab", "report", *arguments, *options.flags(), "--out", str(out)])
     findings = _pairwise_findings(results, score, options.margin)
-    canvas = Canvas(results, options.formats)
-    return _publish(
-        _document("Imported results", canvas, score, findings, {"Rebuild this report with:": command}), out
+    findings = replace(findings, tables=[tables.budgets_table(results, score)])
+    document = _document(
+        title, Canvas(results, options.formats), score, findings, {"Rebuild this report with:": command}
     )
+    if reading:
+        document.data["read"] = [asdict(source) for source in reading.sources]
+        document.data["left_out"] = {str(file): reason for file, reason in reading.left_out.items()}
+    return _publish(document, out)
 
 
 def _pairwise_findings(results: Results, score: Score, margin: float | None) -> Findings:
@@ -116,12 +131,12 @@ def _document(
         figures.learning_curves(canvas, drawn),
         figures.score_strips(canvas, drawn, score),
         *([figures.score_strips(canvas, drawn, findings.other_score)] if findings.other_score else []),
-        figures.profiles(canvas, drawn, score),
+        *([figures.profiles(canvas, drawn, score)] if results.has_floor else []),
         *([figures.distances(canvas, drawn, history)] if history else []),
     ]
-    pooled = results.normalized or any(len(arm.environments) > 1 for arm in arms)
+    pooled = results.has_floor and (results.normalized or any(len(arm.environments) > 1 for arm in arms))
     scores = [tables.scores_table(arms, results.unit(score))] if pooled else []
-    returns = [tables.returns_table(arms, score)]
+    returns = [tables.returns_table(arms, score, results.quantity)]
     if other := findings.other_score:
         table = tables.returns_table([summarise(results, arm, other) for arm in results.arms], other)
         returns.append(replace(table, slug=f"{other}-returns"))
@@ -141,13 +156,17 @@ def _document(
         figures=[figure for figure in drawings if figure.panels],
         tables=[*findings.tables, *scores, *returns],
         method=[*results.method, *_method(results), *findings.method],
-        method_tables=[*findings.method_tables, tables.scales_table(results)],
+        method_tables=[
+            *findings.method_tables,
+            *([tables.scales_table(results)] if results.has_floor else []),
+        ],
         losses=tables.losses_table(results),
         commands=commands,
         exports=[tables.verdicts_table(findings.verdicts), tables.runs_table(results)],
         data={
             "title": title,
             "score": score,
+            "metric": results.quantity,
             "normalized": results.normalized,
             "paired": results.is_paired(*results.arms),
             "arms": [asdict(arm) for arm in arms],
@@ -163,9 +182,8 @@ def _warnings(results: Results, score: Score) -> list[str]:
     if len({frozenset(by_env) for by_env in results.arms.values()}) > 1:
         warnings.append("The arms do not all have the same environments. Compare them on those they share.")
     if unscored := sum(run.status == "finished" and run.measured(score) is None for run in results.runs):
-        warnings.append(
-            f"No training episode ended in {counted(unscored, 'run')}; those have no {score} score."
-        )
+        cause = f"{results.quantity} was never logged" if results.metric else "No training episode ended"
+        warnings.append(f"{cause} in {counted(unscored, 'run')}; those have no {score} score.")
     finals = {run.measured("final") if run.curve else None for run in results.runs}
     if score == "final" and len(results.arms) > 1 and len(finals) == 1 and None not in finals:
         warnings.append(
@@ -176,7 +194,7 @@ def _warnings(results: Results, score: Score) -> list[str]:
 
 
 def _method(results: Results) -> list[str]:
-    if any(run.budget for run in results.runs):
+    if any(run.is_evaluated and run.run_id for run in results.runs):
         scores = (
             "A run's final score is the return of its last policy on the evaluation episodes. Its mean score "
             "is its training return averaged over the budget of steps; a run that stopped early counts at "
@@ -185,15 +203,17 @@ def _method(results: Results) -> list[str]:
     else:
         scores = (
             "A run's final score is the mean of the last tenth of its curve, and its mean score the mean of "
-            "all the curve's points. Where a run is one number, that is its score."
+            "all the curve's points; or, for our own runs and any beside them, and for curves from different "
+            "kinds of log, its mean over the steps. Where a run is one number, that is its score."
         )
-    if results.normalize:
+    diverged = "scores as the floor" if results.has_floor else "is left out of the tables"
+    if results.normalize and results.has_floor:
         scale = "A normalised score is 0 at the environment's floor and 1 at its reference."
     else:
         scale = "Scores are taken as they are, without normalisation."
     return [
         scores,
-        f"{scale} A diverged run scores as the floor, and ranks below all others. A missing run is left out "
+        f"{scale} A diverged run {diverged}, and ranks below all others. A missing run is left out "
         "of tables and figures; in a verdict it takes the value least favourable to that verdict.",
         "Every environment has the same weight. Two arms of our own runs are paired by seed; any others are "
         "fixed, unpaired samples.",
@@ -213,6 +233,7 @@ def _publish(document: Document, out: Path) -> ReportSummary:
     by_slug = {table.slug: table for table in [*document.tables, *document.exports]}
     # A sensitivity study has over a hundred rows of returns; its table of grids says the same in a few.
     shown = [by_slug.get("sensitivity", by_slug["returns"]), by_slug["verdicts"]]
+    shown = [by_slug["budgets"], *shown] if "budgets" in by_slug else shown
     return ReportSummary(
         html=out / "report.html",
         tables=[(table.title, table.header, table.text_rows()) for table in shown if table.rows],

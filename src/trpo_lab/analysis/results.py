@@ -10,6 +10,7 @@ import numpy as np
 
 from trpo_lab.analysis.curves import Curve
 from trpo_lab.analysis.intervals import Sample
+from trpo_lab.analysis.readers.tags import is_return
 from trpo_lab.spec.limits import SMALLEST_SPAN, check_scale
 
 type Score = Literal["final", "mean"]
@@ -93,6 +94,18 @@ class Scale:
         return cls(floor, reference, from_preset=False)
 
 
+@dataclass(frozen=True)
+class Metric:
+    """What the runs' curves are of, where that is not their training return."""
+
+    name: str
+    lower_is_better: bool = False
+
+    @property
+    def is_return(self) -> bool:
+        return is_return(self.name)
+
+
 @dataclass
 class Results:
     runs: list[Run]
@@ -105,6 +118,16 @@ class Results:
     """How the runs were read."""
     own_streams: bool = False
     """Whether one seed is known to have had other random numbers on each environment."""
+    metric: Metric | None = None
+
+    @property
+    def quantity(self) -> str:
+        return self.metric.name if self.metric else "return"
+
+    @property
+    def has_floor(self) -> bool:
+        """Only a return has a value that a diverged run can stand at."""
+        return self.metric is None or self.metric.is_return
 
     @cached_property
     def arms(self) -> dict[str, dict[str, list[Run]]]:
@@ -126,10 +149,14 @@ class Results:
         """A scale taken from the data means little, so it is used only where it must be: to pool."""
         pooled = any(len(by_env) > 1 for by_env in self.arms.values())
         in_study = any(run.labels for run in self.runs)
-        return self.normalize and (pooled or in_study or all(s.from_preset for s in self.scales.values()))
+        return (
+            self.normalize
+            and self.has_floor
+            and (pooled or in_study or all(s.from_preset for s in self.scales.values()))
+        )
 
     def unit(self, score: Score) -> str:
-        return f"normalised {score} score" if self.normalized else f"{score} return"
+        return f"normalised {score} score" if self.normalized else f"{score} {self.quantity}"
 
     def is_paired(self, *arms: str) -> bool:
         return all(run.identity for run in self.runs_of(*arms)) if self.paired is None else self.paired
@@ -138,7 +165,9 @@ class Results:
         return [run for arm in arms for runs in self.arms[arm].values() for run in runs]
 
     def raw_score(self, run: Run, score: Score) -> float | None:
-        return self.scales[run.env].floor if run.status == "diverged" else run.measured(score)
+        return (
+            self.scales[run.env].floor if run.status == "diverged" and self.has_floor else run.measured(score)
+        )
 
     def score(self, run: Run, score: Score) -> float | None:
         value, scale = self.raw_score(run, score), self.scales[run.env]
@@ -162,10 +191,10 @@ class Results:
         """The arm's curves as `[run, window]`. A diverged run lies on the floor from its last point on."""
         rows = []
         for run in self.arms[arm][env]:
-            if run.status == "diverged":
+            if run.status == "diverged" and self.has_floor:
                 alive = ends <= (run.curve.steps[-1] if run.curve else -np.inf)
                 rows.append(np.where(alive, run.curve.on_grid(ends), self.scales[env].floor))
-            elif run.status == "finished" and run.curve:
+            elif run.status != "missing" and run.curve:
                 rows.append(run.curve.on_grid(ends))
         return np.reshape(rows, (len(rows), len(ends)))
 

@@ -39,8 +39,12 @@ def _refuse_single_numbers(runs: Sequence[Run]) -> None:
 def kind_of_score(run: Run, score: Score) -> str:
     if score == "final" and run.is_evaluated:
         return "final evaluation"
+    if run.status != "finished":
+        return ""
     if not run.curve:
-        return "as given"
+        if score == "mean" or not run.logged_as:
+            return "as given"
+        return "evaluation, as given" if is_evaluation(run.logged_as) else "end of the curve, as given"
     curve = "evaluation curve" if is_evaluation(run.logged_as) else "curve"
     if score == "final":
         return f"last tenth of the {curve}"

@@ -8,7 +8,7 @@ from trpo_lab.analysis.imported import imported_results, joined_results
 from trpo_lab.analysis.readers.files import read_paths
 from trpo_lab.analysis.readers.mlflow_experiment import PREFIX
 from trpo_lab.analysis.readers.request import Request
-from trpo_lab.analysis.report import Options, ReportSummary, report_imported, report_sweep
+from trpo_lab.analysis.report import Options, ReportSummary, report_pairs, report_sweep
 from trpo_lab.analysis.tracked import open_experiment, sweep_results, with_metric
 from trpo_lab.errors import UserError
 
@@ -23,11 +23,14 @@ def report_of(
     reports: Path,
 ) -> tuple[ReportSummary, list[str]]:
     """Also returns what was read. Without `out`, the report goes into a folder under `reports`."""
-    score, metric = options.score or "final", request.metric
-    flags = [*request.flags(), *(["--metric", metric] if metric else [])]
+    score, metric = options.score or "final", options.metric
+    theirs = ["--from", *paths, *request.flags()] if paths else []
     if paths and not experiment:
-        results = imported_results(read_paths(paths, request), score, metric, options.normalize)
-        summary = report_imported(results, ["--from", *paths, *flags], out or reports / "imported", options)
+        reading = read_paths(paths, request)
+        results = imported_results(reading, score, metric, options.normalize)
+        summary = report_pairs(
+            results, "Imported results", theirs, out or reports / "imported", options, reading
+        )
         return summary, results.method
     reader, experiment = open_experiment(experiment)
     if not (paths or sweep) and experiment not in reader.experiments() and not reader.runs(experiment):
@@ -40,17 +43,11 @@ def report_of(
     # A study's claims are about its own runs and measures, so here its arms are compared in pairs.
     results = sweep_results(reader, record, options.normalize)
     results = replace(results, runs=[replace(run, labels={}) for run in results.runs])
-    if paths:
-        results = joined_results(reader, results, read_paths(paths, request), score, metric)
-    elif metric:
+    ours = ["--experiment", experiment, "--sweep", record.id]
+    if metric and not paths:
         results = with_metric(reader, results, metric)
-    arguments = [
-        "--experiment",
-        experiment,
-        "--sweep",
-        record.id,
-        *(["--from", *paths] if paths else []),
-        *flags,
-    ]
-    folder = reports / f"{record.id}-{'imported' if paths else 'metric'}"
-    return report_imported(results, arguments, out or folder, options), results.method
+        return report_pairs(results, experiment, ours, out or reports / f"{record.id}-metric", options), []
+    reading = read_paths(paths, request)
+    results = joined_results(reader, results, reading, score, metric)
+    title, out = f"{experiment} and imported results", out or reports / f"{record.id}-imported"
+    return report_pairs(results, title, [*ours, *theirs], out, options, reading), results.method

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 from trpo_lab.analysis.curves import Curve
 from trpo_lab.analysis.naming import CODE_DIGITS, canonical, name_by_overrides, split_mixed_arms
-from trpo_lab.analysis.readers.tags import is_return
-from trpo_lab.analysis.results import NO_CURVE, Results, Run
+from trpo_lab.analysis.results import NO_CURVE, Metric, Results, Run
 from trpo_lab.analysis.wording import listed, one_line
 from trpo_lab.errors import UserError, nearest
 from trpo_lab.spec.limits import LARGEST_RETURN
@@ -66,17 +65,17 @@ def experiment_results(reader: Reader, experiment: str) -> Results:
     return _with_curves(reader, runs, normalize=True)
 
 
-def with_metric(reader: Reader, results: Results, metric: str) -> Results:
+def with_metric(reader: Reader, results: Results, metric: Metric) -> Results:
     """The same runs, with this metric for their curves. Only a return keeps the environment's scale."""
     logged = {name for run in results.runs for name in run.metrics}
-    if metric not in logged:
-        raise UserError(f"No run has logged '{metric}'. {nearest(metric, logged)}")
+    if metric.name not in logged:
+        raise UserError(f"No run has logged '{metric.name}'. {nearest(metric.name, logged)}")
     history, runs = history_from(reader), []
     for run in results.runs:
-        curve = NO_CURVE if run.status == "missing" else history(run, metric)
-        run = replace(run, curve=curve, final=None, is_evaluated=False, logged_as=metric)
-        runs.append(run if is_return(metric) else replace(run, floor=None, reference=None))
-    return replace(results, runs=runs)
+        curve = NO_CURVE if run.status == "missing" else history(run, metric.name)
+        run = replace(run, curve=curve, final=None, is_evaluated=False, logged_as=metric.name)
+        runs.append(run if metric.is_return else replace(run, floor=None, reference=None))
+    return replace(results, runs=runs, metric=metric)
 
 
 def planned_run(plan: PlannedRun | TrackedRun) -> Run:

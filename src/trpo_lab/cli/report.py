@@ -39,6 +39,9 @@ def report(
         str | None,
         typer.Option(metavar="TAG", help="Compare this metric, such as eval/return, not the return."),
     ] = None,
+    better: Annotated[
+        Literal["higher", "lower"] | None, typer.Option(help="Which wins on --metric. Default: higher.")
+    ] = None,
     normalize: Annotated[bool, typer.Option(help="--no-normalize takes scores as they are.")] = True,
     margin: Annotated[
         float | None, typer.Option(help="The smallest lead that matters, in the report's unit.")
@@ -59,7 +62,7 @@ def report(
     pdf: Annotated[bool, typer.Option("--pdf", help="Write each figure as PDF too, for LaTeX.")] = False,
 ) -> None:
     """Build a report from MLflow, or from other people's results. Nothing is trained."""
-    from trpo_lab.analysis.comparison import check_margin
+    from trpo_lab.analysis.comparison import check_margin, metric_of
     from trpo_lab.analysis.readers.request import Request, parse_columns
     from trpo_lab.analysis.report import Options
     from trpo_lab.analysis.sources import report_of
@@ -77,7 +80,7 @@ def report(
     else:
         experiment = names[0] if names else None
     request = Request(parse_columns(columns), wide, env, metric, decimal)
-    options = Options(score, normalize, margin, pdf)
+    options = Options(score, normalize, margin, pdf, metric_of(metric, better))
     summary, account = report_of(experiment, sweep, paths, request, options, out, REPORTS)
     display = Display()
     for line in account:

@@ -64,13 +64,14 @@ def learning_curves(canvas: Canvas, arms: Sequence[str]) -> Figure:
         if seen and (room := 0.05 * np.ptp(seen)):
             bottom, top = axes.get_ylim()
             axes.set_ylim(max(bottom, min(seen) - room), min(top, max(seen) + room))
-        axes.set_ylabel("training return")
+        axes.set_ylabel(quantity)
         steps_axis(axes)
 
+    quantity = results.metric.name if results.metric else "training return"
+    diverged = "; a diverged run counts at the floor from then on" if results.has_floor else ""
     caption = (
-        "Mean over seeds of the training return in equal windows of steps, with a 95% interval at each "
-        f"window that has at least {MIN_SEEDS} seeds. A run that ends early is not extended; a diverged "
-        "run counts at the floor from then on."
+        f"Mean over seeds of the {quantity} in equal windows of steps, with a 95% interval at each "
+        f"window that has at least {MIN_SEEDS} seeds. A run that ends early is not extended{diverged}."
     )
     with_curves = [arm for arm in arms if any(run.curve for run in results.runs_of(arm))]
     return canvas.figure("curves", "Learning curves", caption, canvas.per_environment(with_curves, draw))
@@ -78,7 +79,13 @@ def learning_curves(canvas: Canvas, arms: Sequence[str]) -> Figure:
 
 def score_strips(canvas: Canvas, arms: Sequence[str], score: Score) -> Figure:
     samples = {arm: canvas.results.returns(arm, score) for arm in arms}
-    return strips(canvas, samples, f"{score}-scores", f"{score.capitalize()} scores", f"{score} return")
+    return strips(
+        canvas,
+        samples,
+        f"{score}-scores",
+        f"{score.capitalize()} scores",
+        f"{score} {canvas.results.quantity}",
+    )
 
 
 def strips(canvas: Canvas, samples: Mapping[str, Sample], slug: str, title: str, axis: str) -> Figure:

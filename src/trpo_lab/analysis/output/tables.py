@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from trpo_lab.analysis.intervals import Interval
 from trpo_lab.analysis.output.document import Cell, Table
 from trpo_lab.analysis.results import Results, Score
+from trpo_lab.analysis.score_kinds import kind_of_score
 from trpo_lab.analysis.summary import ArmSummary
 from trpo_lab.analysis.verdicts import By, Verdict
 from trpo_lab.analysis.wording import ABSENT, listed
@@ -21,7 +22,7 @@ DETAILS = {
 }
 
 
-def returns_table(arms: Sequence[ArmSummary], score: Score) -> Table:
+def returns_table(arms: Sequence[ArmSummary], score: Score, quantity: str = "return") -> Table:
     rows: list[list[Cell]] = [
         [arm.name, env, cell.mean, cell.iqm, cell.runs, cell.diverged, cell.missing]
         for arm in arms
@@ -29,7 +30,7 @@ def returns_table(arms: Sequence[ArmSummary], score: Score) -> Table:
     ]
     caption = "In each environment's own units, with 95% intervals across seeds."
     header = ["Arm", "Environment", "Mean", "IQM", *COUNTS]
-    return Table("returns", f"{score.capitalize()} return", header, rows, caption)
+    return Table("returns", f"{score.capitalize()} {quantity}", header, rows, caption)
 
 
 def scores_table(arms: Sequence[ArmSummary], unit: str) -> Table:
@@ -127,9 +128,35 @@ def runs_table(results: Results) -> Table:
             *(results.raw_score(run, "final"), results.raw_score(run, "mean")),
             int(run.curve.steps[-1]) if run.curve else None,
             run.run_id or "",
+            *(kind_of_score(run, "final"), int(run.budget) if run.budget else None, run.floor, run.reference),
+            *([results.metric.name] if results.metric else []),
         ]
         for run in results.runs
     ]
+    header = ["arm", "env", "seed", "status", "final", "mean", "last step", "run id"]
+    header += ["final is", "budget", "floor", "reference", *(["metric"] if results.metric else [])]
+    return Table("runs", "Runs", header, rows)
+
+
+def budgets_table(results: Results, score: Score) -> Table:
+    rows: list[list[Cell]] = []
+    for arm, by_env in results.arms.items():
+        for env, runs in by_env.items():
+            runs = [run for run in runs if run.status == "finished"]
+            ends = [int(run.budget or run.curve.steps[-1]) for run in runs if run.budget or run.curve]
+            steps = " to ".join(f"{end:,}" for end in dict.fromkeys([min(ends), max(ends)])) if ends else None
+            kinds = dict.fromkeys(kind_of_score(run, score) for run in runs)
+            tags = dict.fromkeys(
+                run.logged_as or ("train/return" if run.run_id else "")
+                for run in runs
+                if run.curve and not (score == "final" and run.is_evaluated)
+            )
+            rows.append([arm, env, steps, listed(kinds), listed(filter(None, tags))])
+    caption = "Steps are the budget of our runs, and the end of the curve for others."
     return Table(
-        "runs", "Runs", ["arm", "env", "seed", "status", "final", "mean", "last step", "run id"], rows
+        "budgets",
+        "Budgets and kinds of score",
+        ["Arm", "Environment", "Steps", "Score", "Curve"],
+        rows,
+        caption,
     )
