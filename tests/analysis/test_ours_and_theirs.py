@@ -123,3 +123,14 @@ def test_our_table_of_runs_keeps_its_kind_of_score_and_budget(tracker, tmp_path)
     write_sb3_runs(tmp_path / "logs", "rollout/ep_rew_mean")
     with pytest.raises(UserError, match="only evaluations"):
         read_results([tmp_path / "first/tables/runs.csv", tmp_path / "logs"])
+
+
+def test_ours_on_a_changed_task_get_no_verdict_against_theirs(tracker, tmp_path):
+    tracker.add({"env.kwargs.gravity": 1}, [90] * 5)
+    write_sb3_runs(tmp_path / "logs", "rollout/ep_rew_mean")
+    data, _ = reported(
+        tmp_path / "out", "--experiment", "demo", "--from", tmp_path / "logs", "--env", "Toy-v0"
+    )
+    untestable = {claim["name"]: claim["verdict"] == "untestable" for claim in data["claims"]}
+    assert untestable["variant=trpo env.kwargs.gravity=1 beats sb3"]
+    assert not untestable[f"{A} beats sb3"]

@@ -360,6 +360,13 @@ def test_a_stray_file_is_left_out_but_a_faulty_table_of_runs_is_not(tmp_path):
         read_results([tmp_path])
 
 
+def test_a_doubtful_table_among_its_like_stops_the_folder(tmp_path):
+    write(tmp_path, "5\n3\n", "seed0/ppo.csv")
+    write(tmp_path, "\n".join(map(str, range(20))), "seed1/ppo.csv")
+    with pytest.raises(UserError, match="like a curve"):
+        read_results([tmp_path])
+
+
 def test_our_own_table_of_runs_reads_back(tmp_path):
     rows = "=a,0,1,1\n=a,0,2,3\n=a,1,1,nan\nb,0,1,5\nb,0,2,9\nb,1,1,\n"
     published(tmp_path / "first", write(tmp_path, "arm,seed,step,return\n" + rows))

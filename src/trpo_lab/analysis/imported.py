@@ -59,6 +59,7 @@ def joined_results(
         ours = with_metric(reader, ours, metric)
     for run in theirs:
         run.arm, run.identity = run.arm + " (imported)" * (run.arm in ours.arms), None
+        run.settings = run.settings or {"env": run.env}  # As registered, so unlike ours with env.kwargs.
     runs = [*ours.runs, *theirs]
     notes += score_alike(runs, score)
     return replace(ours, runs=runs, paired=None, notes=notes, method=reading.account())

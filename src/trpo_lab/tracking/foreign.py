@@ -4,12 +4,16 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from trpo_lab.errors import UserError, nearest
 from trpo_lab.tracking.store import KIND, PARENT, Store, plain_errors
 from trpo_lab.tracking.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mlflow.entities import Run
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,7 @@ class ForeignRun:
     name: str
     """Under its parent's, if it is nested. Empty where MLflow made the name up."""
     params: dict[str, str]
+    """With the tags that its trainer set."""
     metrics: list[str]
     is_finished: bool
     history: Callable[[str], tuple[np.ndarray, np.ndarray]]
@@ -40,10 +45,16 @@ def foreign_runs(name: str, uri: str | None = None) -> list[ForeignRun]:
             continue
         family = [each for each in (found.get(run.data.tags.get(PARENT)), run) if each]
         names = [each.info.run_name for each in family if not _is_made_up(each.info.run_name)]
-        params = {key: value for each in family for key, value in each.data.params.items()}
+        params = {
+            key: value for each in family for key, value in (_own_tags(each) | each.data.params).items()
+        }
         is_finished, history = run.info.status == "FINISHED", partial(_history, store, run_id)
         runs.append(ForeignRun(run_id, " ".join(names), params, list(run.data.metrics), is_finished, history))
     return runs
+
+
+def _own_tags(run: Run) -> dict[str, str]:
+    return {key: value for key, value in run.data.tags.items() if not key.startswith("mlflow.")}
 
 
 def _is_made_up(name: str | None) -> bool:

@@ -54,12 +54,13 @@ def _parts(paths: Sequence[str | Path], request: Request, left_out: dict[Path, s
     parts = [*logged, *_without_strays(found.parts, logged, named, left_out)]
 
     arms = {plain(arm) for part in parts if "arm" in part.rows for arm in part.rows["arm"].unique()}
+    headers = {tuple(found.tables[part.source].names) for part in parts if part.source in found.tables}
     for path, error in found.unrecognised.items():
-        # A table that has the arms of the others holds runs, and they must not vanish.
-        has_runs = (
-            path in found.tables and not logged and not arms.isdisjoint(map(plain, found.tables[path].names))
-        )
-        if path in named or has_runs:
+        # A table with the arms or the header of those that were read holds runs, and they must not vanish.
+        names = found.tables[path].names if path in found.tables and not logged else None
+        if path in named or (
+            names is not None and (tuple(names) in headers or arms & set(map(plain, names)))
+        ):
             raise error
         left_out[path] = Doubt(error)
     if not parts:

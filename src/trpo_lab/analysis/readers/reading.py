@@ -63,7 +63,11 @@ class Reading:
 
 def describe(rows: pd.DataFrame, parts: Sequence[Part]) -> list[Source]:
     """`rows` has each one's `part`."""
-    steps = rows["step"].where(rows["return"].notna()) if "step" in rows else pd.Series(np.nan, rows.index)
+    steps = (
+        rows["step"].where(rows["return"].notna() & np.isfinite(rows["step"]))
+        if "step" in rows
+        else pd.Series(np.nan, rows.index)
+    )
     ends = steps.groupby([rows[name] for name in ("part", "arm", "env", "seed")], sort=False).max()
     runs = ends.rename("end").reset_index()
     ways: dict[tuple[str, str], list[int]] = {}

@@ -37,6 +37,8 @@ class Request:
                 raise UserError(f"--columns has no role '{role}'. {nearest(role, ROLES)}")
         if self.wide and (self.metric or {"return", "arm"} & set(self.columns)):
             raise UserError("With --wide each column is an arm, so it takes no --metric, return= or arm=.")
+        if self.metric in ("arm", "env", "seed", "step", "status"):
+            raise UserError(f"'{self.metric}' labels the rows, so it cannot be the metric.")
         if self.decimal not in (None, "point", "comma"):
             raise UserError(f"decimal is 'point' or 'comma', not '{self.decimal}'.")
 

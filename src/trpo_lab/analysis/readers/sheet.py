@@ -10,6 +10,7 @@ from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from trpo_lab.analysis.readers.names import find, plain
@@ -131,7 +132,8 @@ def _rows_of_data(cells: pd.DataFrame, header: Row) -> pd.DataFrame:
     cells = cells.apply(lambda column: column.fillna("").str.strip())
     filled = (cells != "").to_numpy().sum(axis=1)
     is_comment = cells[0].str.match(r"#\{") | (cells[0].str.match(r"#(\s|$)") & (filled == 1))
-    return cells[(filled > 0) & ~is_comment & ~(cells == header).to_numpy().all(axis=1)]
+    is_header = np.all([cells[position] == name for position, name in enumerate(header)], axis=0)
+    return cells[(filled > 0) & ~is_comment & ~is_header]
 
 
 def _counts_rows(cells: pd.Series) -> bool:
