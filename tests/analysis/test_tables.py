@@ -233,6 +233,7 @@ def test_a_short_curve_is_flagged(tmp_path):
         (",A,B\nPong,1,2\nAlien,3,4\n", "may name each row's arm, environment"),
         (",A,B\n1000,1,2\n2000,3,4\n", "may name each row's"),
         ("step,J,entropy\n1,2,3\n", "may be arms, or one run's metrics.*--wide"),
+        ("step,score,done\n1,2,0\n", "single steps of an episode"),
         ("model,top1\nA,1\nB,2\n", "'model' may name each row's"),
         (WIDE + ",7,8\n", "line 4 has no index"),
         ("time/total_timesteps,rollout/ep_rew_mean\n1,2\nnan,3\n", "line 3 has no valid"),

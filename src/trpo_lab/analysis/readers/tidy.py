@@ -39,7 +39,7 @@ def read(sheet: Sheet, request: Request) -> Part:
         kept = ("floor", "reference") if request.metric in _COLUMNS_OF_KIND else ()
         role = {name: column for name, column in role.items() if name not in _OF_THE_RETURN or name in kept}
     columns.refuse_rows_of_totals(sheet, role)
-    _refuse_several_returns(sheet, role, request)
+    _refuse_a_doubtful_return(sheet, role, request)
     numeric = {name: role[name] for name in ("step", "return", *_OF_THE_RETURN, "last_step") if name in role}
     if "identity" in role and {"step", "steps"} <= set(sheet.names):
         numeric["steps"] = role["steps"] = "steps"  # the budget, in a frame from `load`
@@ -74,10 +74,12 @@ def read(sheet: Sheet, request: Request) -> Part:
     return Part("tidy table", [sheet.path], role["return"], rows, sheet.path, "seed" in role, sheet.notes)
 
 
-def _refuse_several_returns(sheet: Sheet, role: Roles, request: Request) -> None:
+def _refuse_a_doubtful_return(sheet: Sheet, role: Roles, request: Request) -> None:
     """Beside a column that is called `return`, only another of its names casts doubt."""
     if request.tag:
         return
+    if "step" in role and (mark := sheet.column("action", "done", "terminated", "truncated")):
+        raise ambiguous(sheet, role, request, f"with '{mark}', its rows may be single steps of an episode")
     is_exact = plain(role["return"]) == "return"
     rivals = [
         name
