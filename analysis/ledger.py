@@ -48,7 +48,7 @@ def read_runs(folder: Path) -> pd.DataFrame:
 
 def read_spec(folder: Path, line: int, seed: int) -> RunSpec:
     stored = json.loads((folder / SETTINGS).read_text().splitlines()[line - 1])
-    return RunSpec.from_json({"plan": {**stored, "seed": seed}, "parts": stored["parts"]})
+    return RunSpec.of(stored["settings"], stored["parts"], seed)
 
 
 def _row(run: PlannedRun, stored: RunFolder, settings_line: int) -> dict[str, Any]:
@@ -56,11 +56,11 @@ def _row(run: PlannedRun, stored: RunFolder, settings_line: int) -> dict[str, An
     return {
         "phase": run.labels["phase"],
         "arm": run.labels.get("name", run.labels["arm"]),
-        "env": run.settings["env"],
+        "env": run.env,
         "seed": run.seed,
         "settings": settings_line,
         "status": result.status,
         "final": result.final,
-        "mean": curve.mean_over(run.settings["steps"]) if curve and result.status == "finished" else None,
+        "mean": curve.mean_over(run.budget) if curve and result.status == "finished" else None,
         "digest": digest(repeatable_points(stored.records())),
     }

@@ -85,6 +85,10 @@ class Scribbler(Counter):
         return super().step(action)
 
 
+def ignoring_minibatch(problem, *, minibatch, **settings):
+    return import_module("trpo_lab.core.updates.pg").policy_gradient(problem, **settings)
+
+
 gymnasium.register("Dice-v0", Dice)
 gymnasium.register("Scribbler-v0", Scribbler)
 gymnasium.register("TwoLengths-v0", TwoLengths)

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import distributions
 
-from trpo_lab.core.policy import policy_for
+from trpo_lab.core.models.policy import policy_for
 from trpo_lab.core.problem import ConstrainedProblem, maximise
 from trpo_lab.core.streams import Streams
 from trpo_lab.core.surrogate import Batch, Surrogate

@@ -110,7 +110,7 @@ def test_a_number_from_the_environment_is_stored_as_its_reference(monkeypatch):
     monkeypatch.setenv("GRAVITY", "1.625")
     (run,) = planner().plan({"env": "Pendulum-v1", "env.kwargs.g": "${oc.decode:${oc.env:GRAVITY}}"}, [0])
     assert "1.625" not in repr(run)
-    assert planner().configurations[run.identity].spec(0).env_kwargs == {"g": 1.625}
+    assert planner().configurations[run.identity].example.settings.env.arguments == {"g": 1.625}
     monkeypatch.setenv("GRAVITY", "1_0")
     with pytest.raises(UserError, match="cannot be stored as a reference"):
         planner().plan({"env": "Pendulum-v1", "env.kwargs.g": "${oc.decode:${oc.env:GRAVITY}}"}, [0])

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from trpo_lab.core.advantages import discounted_returns, generalised_advantages, reward_scale
-from trpo_lab.core.critic import Critic
+from trpo_lab.core.models.critic import Critic
 from trpo_lab.core.normalization import Scaler, absorb
 from trpo_lab.core.rollout import Experience, episode_returns
 

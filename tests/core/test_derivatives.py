@@ -8,10 +8,10 @@ from problems import random_case
 from torch.autograd.functional import hessian, jacobian
 from torch.testing import assert_close
 
-from trpo_lab.core.conjugate_gradient import conjugate_gradient
-from trpo_lab.core.critic import Critic
-from trpo_lab.core.distributions import Categorical, Gaussian
-from trpo_lab.core.optimizers import adam
+from trpo_lab.core.models.critic import Critic
+from trpo_lab.core.models.distributions import Categorical, Gaussian
+from trpo_lab.core.numerics.conjugate_gradient import conjugate_gradient
+from trpo_lab.core.numerics.optimizers import adam
 from trpo_lab.core.regions import L2Ball
 from trpo_lab.core.updates.ppo import clipped_gradient
 

@@ -8,9 +8,9 @@ from lab import METHODS, final, label, series, specs, train
 from scipy.stats import trim_mean
 from torch.autograd.functional import jacobian
 
+from trpo_lab.core.models.policy import CategoricalPolicy
 from trpo_lab.core.normalization import Scaler
-from trpo_lab.core.policy import CategoricalPolicy
-from trpo_lab.core.tabular import Evaluation, Table
+from trpo_lab.core.numerics.exact_evaluation import Evaluation, Table
 from trpo_lab.envs.tabular import tabular_model
 
 
@@ -21,7 +21,7 @@ def iqm(overrides, seeds):
 @pytest.mark.parametrize("method", METHODS, ids=label)
 def test_every_method_learns_cartpole(method):
     """A random policy scores about 22. With a critic, less than half the preset's budget is enough."""
-    has_critic = "critic.lr" in specs(method)[0].settings
+    has_critic = specs(method)[0].settings.critic
     # A third of this method's seeds end under 200, and which ones depends on the processor.
     seeds = 16 if method == {"variant": "pg", "advantage": "returns"} else 4
     assert iqm({**method, "steps": 40_000} if has_critic else method, seeds) > 200
@@ -99,11 +99,11 @@ def test_the_exact_surrogate_has_the_true_gradient():
 def test_training_comes_near_the_optimal_value_on_frozen_lake():
     """One seed in eight ends on a path worth 0.82 of the best, which a few seeds would not average out."""
     population = specs({"env": "FrozenLake-v1"}, range(16))
-    gamma, values = population[0].settings["gamma"], []
+    gamma, values = population[0].settings.gamma, []
     for history in train(population):
         saved = history[-1].policy
         features = Scaler(*(saved[name][None, None] for name in Scaler._fields))(torch.eye(16)[None])
-        act = CategoricalPolicy(16, population[0].settings["policy.hidden"], [4]).actor(saved["theta"][None])
+        act = CategoricalPolicy(16, population[0].settings.policy.hidden, [4]).actor(saved["theta"][None])
         actions = act(features, None)[0].T
         values.append(lake_value(lambda q, actions=actions: q.gather(1, actions)[:, 0], gamma, 2000))
     assert np.mean(values) > 0.95 * lake_value(lambda q: q.amax(1), gamma, 2000)

@@ -7,7 +7,7 @@ import torch
 from lab import bits, final, series, specs, train
 from toy_envs import ACTION_SPACES
 
-from trpo_lab.core import population, schedules
+from trpo_lab.core import maximisation, schedules
 from trpo_lab.core.schedules import Progress
 from trpo_lab.core.surrogate import Surrogate
 
@@ -24,7 +24,7 @@ def surrogates(monkeypatch):
         built.append(Surrogate(*arguments))
         return copy(built[-1])  # training empties the one that it is given
 
-    monkeypatch.setattr(population, "Surrogate", build)
+    monkeypatch.setattr(maximisation, "Surrogate", build)
     return built
 
 

@@ -14,6 +14,7 @@ from lab import specs
 import trpo_lab
 from trpo_lab.cli.run import run
 from trpo_lab.spec.run import RunSpec
+from trpo_lab.spec.schema import Env
 from trpo_lab.sweep.dependencies import Dependencies, differences
 from trpo_lab.tracking.workspace import Workspace
 
@@ -48,9 +49,7 @@ def write_task(when_built="pass", in_training="pass", registered=None, name="tas
 
 def fingerprint(env="task:E-v0", **kwargs):
     (example,) = specs({})
-    settings = (
-        example.settings | {"env": env} | {f"env.kwargs.{name}": value for name, value in kwargs.items()}
-    )
+    settings = example.settings.model_copy(update={"env": Env(id=env, kwargs=kwargs)})
     with closing(Dependencies()) as dependencies:
         return dependencies.fingerprint(RunSpec(settings, example.parts, 0))
 

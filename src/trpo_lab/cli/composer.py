@@ -14,8 +14,10 @@ from omegaconf import DictConfig, OmegaConf
 
 from trpo_lab.cli.concealment import keeping_references
 from trpo_lab.errors import UserError, nearest
+from trpo_lab.spec.declarations import DECLARATIONS, PART_GROUPS
+from trpo_lab.spec.parameters import flatten
 from trpo_lab.spec.references import stored
-from trpo_lab.spec.resolve import DECLARATIONS, GROUPS, PART_GROUPS, Config, flatten, unknown_key
+from trpo_lab.spec.resolve import GROUPS, Config, unknown_key
 
 OFF_BY_DEFAULT = ("recipe", "probe", "study")
 _CHOSEN_ENV = "${hydra:runtime.choices.env}"

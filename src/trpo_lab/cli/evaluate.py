@@ -38,7 +38,7 @@ def _episode(
     env: gymnasium.Env, policy: SavedPolicy, seed: int, on_step: Callable[[], None] = lambda: None
 ) -> float:
     observation, total = seeded_reset(env, seed), 0.0
-    for _ in range(max_steps(env) or policy.settings["eval.max_steps"]):
+    for _ in range(max_steps(env) or policy.settings.eval.max_steps):
         on_step()
         observation, reward, terminated, truncated = take_step(env, policy(observation))
         total += reward

@@ -77,10 +77,8 @@ def _session(
 ) -> Session:
     compose, hydra = HydraComposer(loader, config, grid.for_hydra), config.hydra
     with hydra_keys(config):
-        execution = execution_settings(
-            as_dict(OmegaConf.masked_copy(config, list(Execution.model_fields)), resolve=True)
-        )
-    execution.experiment = execution.experiment or experiment
+        given = as_dict(OmegaConf.masked_copy(config, list(Execution.model_fields)), resolve=True)
+    execution = execution_settings(given, experiment)
     # A user's code sits beside their YAML, or in the working directory.
     sources = [source for source in hydra.runtime.config_sources if source.schema == "file"]
     folders = [*(source.path for source in sources if source.provider != "main"), str(Path.cwd())]

@@ -1,1 +1,1 @@
-"""The training loop and its mathematics. No I/O; imports with torch and numpy alone."""
+"""The training loop, in loop.py, and its mathematics. No I/O."""

@@ -1,17 +1,16 @@
-"""Step two, maximise: what an update is given, what it proposes, and the check that every proposal meets."""
+"""What an update is given, what it proposes, and the check that every proposal meets."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any
 
 import torch
 from torch import Tensor
 
 from trpo_lab.core.kernels import choose
-from trpo_lab.core.optimizers import OPTIMIZERS, keep_only
+from trpo_lab.core.numerics.optimizers import OPTIMIZERS, keep_only
+from trpo_lab.core.numerics.run_tensors import Tensors
 from trpo_lab.core.regions import KLRegion, L2Ball, Region
-from trpo_lab.core.rows import State
 from trpo_lab.core.streams import Streams
 from trpo_lab.core.surrogate import Point, Surrogate
 
@@ -30,14 +29,14 @@ class Rejection(IntEnum):
 class Problem:
     surrogate: Surrogate
     streams: Streams
-    memory: State
+    memory: Tensors
     """Tensors [run, ...] that the update keeps between iterations. They are saved in checkpoints."""
 
     def optimizer_step(self, optimizer: str, gradient: Tensor, lr: Tensor) -> Tensor:
         return OPTIMIZERS[optimizer](self.optimizer_state, gradient, lr)
 
     @property
-    def optimizer_state(self) -> State:
+    def optimizer_state(self) -> Tensors:
         return self.memory.setdefault("optimizer", {})
 
 
@@ -67,11 +66,11 @@ class Proposal:
 type Update = Callable[..., Proposal]
 
 
-def maximise(problem: Problem, update: Update, settings: dict[str, Any]) -> tuple[Tensor, dict[str, Tensor]]:
+def maximise(problem: Problem, update: Update, keywords: Tensors) -> tuple[Tensor, dict[str, Tensor]]:
     """The new θ and the update's metrics. With a region, θ moves only if D ≤ Δ and L rose."""
     start, optimizer_before = problem.surrogate.start, dict(problem.optimizer_state)
     entropy = start.entropy
-    proposal = update(problem, **settings)
+    proposal = update(problem, **keywords)
     point = proposal.point
     # With no region nothing is checked, so the pass that measures the step is not the method's cost.
     passes = problem.surrogate.passes.clone()

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from trpo_lab.core.conjugate_gradient import conjugate_gradient
 from trpo_lab.core.kernels import choose, dot
+from trpo_lab.core.numerics.conjugate_gradient import conjugate_gradient
 from trpo_lab.core.surrogate import Point, Surrogate
 
 JUST_INSIDE = 1 - 1e-4

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from trpo_lab.core.normalization import Scaler
-from trpo_lab.core.remaining import Remaining
 from trpo_lab.envs.interface import BatchedEnv
+from trpo_lab.envs.subset import RunSubset
 
-type Env = BatchedEnv | Remaining
+type Env = BatchedEnv | RunSubset
 type Actor = Callable[[Tensor, Tensor | None], Tensor]
 
 

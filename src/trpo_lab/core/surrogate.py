@@ -1,4 +1,4 @@
-"""Step one, approximate: the surrogate L(θ) = mean of π(a|s; θ) / π(a|s; θ₀) · A, plus any entropy bonus."""
+"""The surrogate L(θ) = mean of π(a|s; θ) / π(a|s; θ₀) · A, plus any entropy bonus."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from trpo_lab.core.kernels import dot, norm
-from trpo_lab.core.network import Pass
-from trpo_lab.core.policy import Policy
+from trpo_lab.core.models.network import Pass
+from trpo_lab.core.models.policy import Policy
 
 
 class Batch(NamedTuple):

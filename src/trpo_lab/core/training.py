@@ -12,13 +12,14 @@ import torch
 from torch import Tensor
 
 from trpo_lab.core.evaluation import evaluate
+from trpo_lab.core.loop import iterate
 from trpo_lab.core.normalization import Scaler
-from trpo_lab.core.population import Population
-from trpo_lab.core.remaining import Remaining
-from trpo_lab.core.rows import concatenate, flatten, nest, select
+from trpo_lab.core.numerics.run_tensors import concatenate, flatten, nest, select
+from trpo_lab.core.population import Population, State
 from trpo_lab.core.schedules import Progress
 from trpo_lab.core.streams import Purpose, Streams
 from trpo_lab.envs.factory import make_env
+from trpo_lab.envs.subset import RunSubset
 from trpo_lab.spec.run import RunSpec
 
 _AVERAGED = {"update/passes": "total/passes_per_update", "update/bound": "total/bound_share"}
@@ -50,18 +51,19 @@ class Training:
     def __init__(self, specs: Sequence[RunSpec], snapshots: Sequence[Snapshot] = ()) -> None:
         """`snapshots`, if given, are one for each run, all of the same iteration."""
         settings = specs[0].settings
-        streams = Streams([spec.seed for spec in specs], settings["env"])
-        keys = streams.keys(Purpose.ENVIRONMENT, settings["rollout.envs"])
-        self._env = make_env(settings["env"], specs[0].env_kwargs, keys, specs[0].scales_actions)
+        streams = Streams([spec.seed for spec in specs], settings.env.id)
+        keys = streams.keys(Purpose.ENVIRONMENT, settings.rollout.envs)
+        self._env = make_env(settings.env.id, settings.env.arguments, keys, settings.normalize.actions)
         self._runs = list(range(len(specs)))
         self._totals: list[dict[str, float]] = [dict(each.counters["totals"]) for each in snapshots]
         self._totals = self._totals or [{} for _ in specs]
-        progress = [Progress(settings["steps"]) for _ in specs]
-        state = {}
+        progress = [Progress(settings.steps) for _ in specs]
+        state = None
         if snapshots:
             progress = [Progress(**each.counters["progress"]) for each in snapshots]
-            state = nest(concatenate(each.tensors for each in snapshots))
-            self._env.restore(state.pop("env"))
+            tensors = nest(concatenate(each.tensors for each in snapshots))
+            self._env.restore(tensors.pop("env"))
+            state = State(**tensors)
         self._population = Population(specs, self._env, progress, state)
 
     def __iter__(self) -> Iterator[list[Iteration]]:
@@ -78,7 +80,7 @@ class Training:
         env_state = self._population.env.state() if self._runs else None
         if env_state is None:
             return {}
-        tensors = flatten({**self._population.state, "env": env_state})
+        tensors = flatten({**vars(self._population.state), "env": env_state})
         return {
             run: Snapshot(
                 {name: _own(tensor[row : row + 1]) for name, tensor in tensors.items()},
@@ -89,10 +91,10 @@ class Training:
 
     def _iterate(self) -> list[Iteration]:
         population, started = self._population, time.perf_counter()
-        metrics, steps, finite = population.iterate()
+        metrics, steps, finite = iterate(population)
         seconds = (time.perf_counter() - started) / len(self._runs)
         table = torch.stack([values.double() for values in metrics.values()], 1).tolist()
-        every, patience = population.settings["eval.every"], population.settings["stop.patience"]
+        every, patience = population.settings.eval.every, population.settings.stop.patience
         iterations, due = [], []
         for row, (taken, is_finite) in enumerate(zip(steps.tolist(), finite.tolist(), strict=True)):
             progress, run = population.progress[row], self._runs[row]
@@ -127,8 +129,9 @@ class Training:
 
     def _evaluate(self, rows: list[int], iterations: list[Iteration]) -> None:
         population, index = self._population, torch.tensor(rows)
-        theta, scaler = population.state["theta"][index], Scaler(**select(population.state["scaler"], index))
-        scores = evaluate([population.specs[row] for row in rows], population.policy, theta, scaler).tolist()
+        theta, scaler = population.state.theta[index], Scaler(**select(population.state.scaler, index))
+        seeds = [population.specs[row].seed for row in rows]
+        scores = evaluate(population.settings, seeds, population.policy.actor(theta), scaler).tolist()
         for place, (row, score) in enumerate(zip(rows, scores, strict=True)):
             iteration = iterations[row]
             if math.isfinite(score):
@@ -145,9 +148,11 @@ class Training:
             return
         self._runs, old = [self._runs[row] for row in rows], self._population
         if rows:
-            env = Remaining(self._env, torch.tensor(self._runs), len(self._totals))
+            env = RunSubset(self._env, torch.tensor(self._runs), len(self._totals))
             specs, progress = [old.specs[row] for row in rows], [old.progress[row] for row in rows]
-            self._population = Population(specs, env, progress, select(old.state, torch.tensor(rows)))
+            self._population = Population(
+                specs, env, progress, State(**select(vars(old.state), torch.tensor(rows)))
+            )
 
 
 def _own(tensor: Tensor) -> Tensor:

@@ -1,23 +1,20 @@
 """`probe=trust`: on a tabular task, the true and the predicted gain along each update."""
 
 import functools
-import json
 
 import torch
 from torch import Tensor
 
 from trpo_lab.core.kernels import dot
 from trpo_lab.core.normalization import Scaler
+from trpo_lab.core.numerics.exact_evaluation import Evaluation, Table
 from trpo_lab.core.population import Metrics, Population
 from trpo_lab.core.regions import Region
 from trpo_lab.core.rollout import Experience
 from trpo_lab.core.surrogate import Batch, Point, Surrogate
-from trpo_lab.core.tabular import Evaluation, Table
 from trpo_lab.envs.tabular import tabular_model
-from trpo_lab.spec.references import revealed
-from trpo_lab.spec.run import section
+from trpo_lab.spec.schema import PROBED_MULTIPLES, Env
 
-MULTIPLES = (0.01, 0.1, 0.3, 1, 3, 10, 30, 100)
 _SEARCH_STEPS = 14
 _TOLERANCE = 0.01
 
@@ -32,21 +29,22 @@ def trust(
 ) -> Metrics:
     """Three gains in the discounted return, at each multiple of Δ along the step from `theta`."""
     settings, policy = population.settings, population.policy
-    table = _table(settings["env"], json.dumps(section(population.specs[0].settings, "env.kwargs")))
-    gamma, states = settings["gamma"].double(), torch.eye(len(table.start)).expand(len(theta), -1, -1)
-    features = Scaler(**population.state["scaler"])(states)
+    table = _table(settings.env.model_dump_json())
+    gamma = population.per_run(lambda run: run.gamma).double()
+    states = torch.eye(len(table.start)).expand(len(theta), -1, -1)
+    features = Scaler(**population.state.scaler)(states)
 
     def probabilities(theta: Tensor) -> Tensor:
         return policy.distribution(theta, policy.forward(theta, features)).log_p.double().mT.softmax(2)
 
-    age = _ages(experience, population.state["probe"]).flatten(1)
+    age = _ages(experience, population.state.probe).flatten(1)
     episodes = ((age == 0) & (batch.weight > 0)).sum(1, keepdim=True)
     pull = (age * gamma.log()[:, None]).exp() * advantage * (batch.weight > 0) / episodes
     before, surrogate = Evaluation(table, probabilities(theta), gamma), Surrogate(policy, theta, batch)
-    region = population.method.code["region"](**population.method.keywords("region", settings))
-    step = population.state["theta"] - theta
+    region = population.parts["region"].code(**population.parts["region"].keywords)
+    step = population.state.theta - theta
     metrics: Metrics = {}
-    for multiple in MULTIPLES:
+    for multiple in PROBED_MULTIPLES:
         point, found = _point_at(surrogate, region, step, multiple * logged["update/delta"].float())
         # A point that was not found may be NaN, which a linear solve would refuse.
         moved = probabilities(point.theta).nan_to_num(0.0)
@@ -62,9 +60,9 @@ def trust(
 
 
 @functools.cache
-def _table(env_id: str, kwargs: str) -> Table:
-    model = tabular_model(env_id, revealed(json.loads(kwargs)))
-    return Table.of(model)
+def _table(env_json: str) -> Table:
+    env = Env.model_validate_json(env_json)
+    return Table.of(tabular_model(env.id, env.arguments))
 
 
 def _ages(experience: Experience, carried: dict[str, Tensor]) -> Tensor:

@@ -1,13 +1,16 @@
 """The description of one run, as the core receives it."""
 
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from trpo_lab.envs.programs.registry import find_program
+from trpo_lab.spec.parameters import Parameters, flatten, nest
 from trpo_lab.spec.references import revealed
+from trpo_lab.spec.schema import Settings
 
-type Settings = dict[str, Any]
+type Role = Literal["update", "region", "schedule", "probe"]
 
 EPISODES_AT_ONCE = 100
 """An evaluation holds this many copies of the environment for each run."""
@@ -22,34 +25,51 @@ class Part:
 
     target: str
     """`module:name` of the code."""
-    reads: tuple[str, ...] = ()
-    """The settings that it is given, each as a keyword named by the key's last word."""
+    values: Parameters
+    """The settings that it reads, and no others."""
 
     @property
-    def signature(self) -> list[str]:
-        return [self.target, *sorted(self.reads)]
+    def keywords(self) -> dict[str, Any]:
+        """As its code is given them: each is named by its key's last word."""
+        return {key.rpartition(".")[2]: revealed(value, key) for key, value in self.values.items()}
+
+    def count(self, word: str) -> int:
+        """Its setting of that name if it is a whole number, else 0. For sizing work, never for a result."""
+        return value if type(value := self.keywords.get(word)) is int else 0
 
 
 @dataclass(frozen=True)
 class RunSpec:
-    """`settings` holds only the keys that the method reads, so nothing else can affect the run."""
+    """It is made from the keys that the method reads, so nothing else can affect the run."""
 
     settings: Settings
-    parts: dict[str, Part]
+    parts: Mapping[Role, Part]
     seed: int
 
-    @property
-    def env_kwargs(self) -> dict[str, Any]:
-        return env_kwargs(self.settings)
+    @classmethod
+    def of(cls, parameters: Parameters, parts: Mapping[Role, Mapping[str, Any]], seed: int) -> RunSpec:
+        """`parts` is as `described_parts` gives it."""
+        shared = {key: value for key, value in nest(parameters).items() if key in Settings.model_fields}
+        return cls(
+            Settings.model_validate(shared),
+            {
+                role: Part(part["target"], {key: parameters[key] for key in part["reads"]})
+                for role, part in parts.items()
+            },
+            seed,
+        )
 
     @property
-    def scales_actions(self) -> bool:
-        return self.settings.get("normalize.actions", False)
+    def described_parts(self) -> dict[Role, dict[str, str | Sequence[str]]]:
+        return {
+            role: {"target": part.target, "reads": list(part.values)} for role, part in self.parts.items()
+        }
 
     @property
     def own_env(self) -> str | None:
         """The environment's id, unless this package implements it."""
-        return None if find_program(self.settings["env"], self.env_kwargs) else self.settings["env"]
+        env = self.settings.env
+        return None if find_program(env.id, env.arguments) else env.id
 
     @property
     def own_targets(self) -> tuple[str, ...]:
@@ -57,36 +77,17 @@ class RunSpec:
         targets = (part.target for part in self.parts.values())
         return tuple(sorted(target for target in targets if not target.startswith("trpo_lab.")))
 
-    @property
-    def device(self) -> str:
-        return self.settings.get("device", "cpu")
-
     def structure(self) -> str:
         """Equal for runs that can train as one tensor program."""
-        shared = {key: None if is_per_run(key, value) else value for key, value in self.settings.items()}
-        signatures = {role: part.signature for role, part in self.parts.items()}
-        return json.dumps([sorted(shared.items()), sorted(signatures.items())])
-
-    @classmethod
-    def from_json(cls, description: dict[str, Any]) -> RunSpec:
-        """From a run folder's description."""
-        plan, described = description["plan"], description["parts"]
-        parts = {role: Part(part["target"], tuple(part["reads"])) for role, part in described.items()}
-        return cls(plan["settings"], parts, plan["seed"])
+        values = [
+            *flatten(self.settings.model_dump()),
+            *(pair for part in self.parts.values() for pair in part.values.items()),
+        ]
+        shared = [(key, None if is_per_run(key, value) else value) for key, value in values]
+        return json.dumps([shared, self.described_parts])
 
 
-def is_per_run(key: str, value: Any) -> bool:
+def is_per_run(key: str, value: object) -> bool:
     if key == "entropy" and value == 0:
         return False  # a run with no bonus skips its arithmetic
     return isinstance(value, float) and not key.startswith(_FLOATS_THAT_SET_SHAPES)
-
-
-def env_kwargs(settings: Settings) -> dict[str, Any]:
-    """As the environment is given them, secrets included."""
-    return revealed(dict(sorted(section(settings, "env.kwargs").items())), "env.kwargs")
-
-
-def section(flat: dict[str, Any], prefix: str) -> dict[str, Any]:
-    """The entries under `prefix.`, without it."""
-    start = f"{prefix}."
-    return {key.removeprefix(start): value for key, value in flat.items() if key.startswith(start)}

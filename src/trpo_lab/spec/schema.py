@@ -1,10 +1,17 @@
-"""The type and range of every setting. The values are in conf/."""
+"""The type and range of every shared setting. The values are in conf/.
+
+A default here stands only for a setting that the run does not read, and which its record therefore lacks.
+"""
 
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from trpo_lab.spec.limits import MAX_BATCH, MAX_EPISODES, MAX_LAYERS, MAX_WIDTH
+from trpo_lab.spec.references import revealed
+
+PROBED_MULTIPLES = (0.01, 0.1, 0.3, 1, 3, 10, 30, 100)
+"""The multiples of Δ at which `probe=trust` measures."""
 
 
 def _not_a_bool(value: Any) -> Any:
@@ -26,41 +33,46 @@ Whole = Annotated[int, BeforeValidator(_not_a_bool)]
 Positive = Annotated[Number, Field(ge=1e-12, le=1e12)]
 NonNegative = Annotated[Number, Field(ge=0, le=1e12)]
 Unit = Annotated[Number, Field(ge=0, le=1)]
-Share = Annotated[Number, Field(gt=0, le=1)]
-Shrink = Annotated[Number, Field(gt=0, lt=1)]
 Count = Annotated[Whole, Field(ge=1)]
 Repeats = Annotated[Whole, Field(ge=1, le=100_000)]
 Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
-Widths = Annotated[list[Annotated[Whole, Field(ge=1, le=MAX_WIDTH)]], Field(max_length=MAX_LAYERS)]
+Widths = Annotated[tuple[Annotated[Whole, Field(ge=1, le=MAX_WIDTH)], ...], Field(max_length=MAX_LAYERS)]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", defer_build=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
 class Env(Section):
     id: str
-    kwargs: dict[str, Any]
-    floor: Number | None
-    reference: Number | None
+    kwargs: dict[str, Any] = {}
+    """In their stored form."""
+    floor: Number | None = None
+    reference: Number | None = None
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The kwargs as the environment is given them, secrets included."""
+        return {name: revealed(value, f"env.kwargs.{name}") for name, value in sorted(self.kwargs.items())}
 
 
 class Rollout(Section):
     envs: Annotated[Count, Field(le=MAX_BATCH)]
-    steps: Annotated[Count, Field(le=MAX_BATCH)]
+    steps: Annotated[Count, Field(le=MAX_BATCH)] | None = None
+    """None: whole episodes."""
 
 
 class Normalize(Section):
     observations: bool
     rewards: bool
     advantages: bool
-    actions: bool
+    actions: bool = False
 
 
 class Policy(Section):
     hidden: Widths
-    init: Literal["spread", "plain"]
-    log_std: Annotated[Number, Field(ge=-20, le=20)]
+    init: Literal["spread", "plain"] = "plain"
+    log_std: Annotated[Number, Field(ge=-20, le=20)] = 0.0
 
 
 class Critic(Section):
@@ -73,31 +85,32 @@ class Critic(Section):
 class Eval(Section):
     episodes: Annotated[Count, Field(le=MAX_EPISODES)]
     every: Count | None
-    max_steps: Count
+    max_steps: Count = 1
 
 
 class Stop(Section):
     patience: Count | None
 
 
-class Training(Section):
+class Settings(Section):
     """The settings that all methods share."""
 
     env: Env
     steps: Annotated[Count, Field(le=10**12)]
-    delta: Positive
-    lr: Positive
-    optimizer: Literal["sgd", "adam"]
+    delta: Positive = 1.0
+    lr: Positive = 1.0
+    optimizer: Literal["sgd", "adam"] = "sgd"
     advantage: Literal["gae", "baseline", "returns"]
     gamma: Unit
-    gae_lambda: Unit
+    gae_lambda: Unit = 1.0
     entropy: NonNegative
     rollout: Rollout
     normalize: Normalize
     policy: Policy
-    critic: Critic
+    critic: Critic | None = None
     eval: Eval
     stop: Stop
+    device: Literal["cpu", "cuda"] = "cpu"
 
 
 class Execution(Section):
@@ -112,28 +125,3 @@ class Execution(Section):
     dry_run: bool
     store_diff: bool
     checkpoint_seconds: NonNegative
-
-
-OWN_SETTINGS: dict[str, dict[str, Any]] = {
-    "trpo_lab.core.updates.natural:natural": {
-        "cg_steps": Repeats,
-        "damping": NonNegative,
-        "fisher_fraction": Share,
-        "backtracks": Annotated[Whole, Field(ge=0, le=1000)],
-        "shrink": Shrink,
-    },
-    "trpo_lab.core.updates.projected:projected": {"steps": Repeats},
-    "trpo_lab.core.updates.lagrangian:lagrangian": {"steps": Repeats, "multiplier_lr": Positive},
-    "trpo_lab.core.updates.clip:clip": {"steps": Repeats, "max_norm": Positive},
-    "trpo_lab.core.updates.penalty:penalty": {
-        "steps": Repeats,
-        "beta": Annotated[Number, Field(ge=0, le=1e4)],
-        "adaptive": bool,
-    },
-    "trpo_lab.core.updates.ppo:ppo": {"epochs": Repeats, "minibatch": Count, "epsilon": Positive},
-    "trpo_lab.core.schedules:linear": {"final_fraction": Unit},
-    "trpo_lab.core.schedules:cosine": {"final_fraction": Unit},
-    "trpo_lab.core.schedules:exponential": {"final_fraction": Share},
-    "trpo_lab.core.schedules:adaptive": {"final_fraction": Share, "patience": Count, "factor": Shrink},
-}
-"""The settings of each built-in part, by its target. A user's part takes the types of its YAML's values."""

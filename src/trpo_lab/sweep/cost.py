@@ -6,7 +6,7 @@ from itertools import pairwise
 from trpo_lab.envs.trial import COMPILED_MODEL, EnvInfo
 from trpo_lab.errors import UserError
 from trpo_lab.spec.limits import MAX_BATCH
-from trpo_lab.spec.run import EPISODES_AT_ONCE, Settings
+from trpo_lab.spec.run import EPISODES_AT_ONCE, Part, RunSpec
 from trpo_lab.sweep.machine import memory_limit
 
 WORKER_BYTES = 400e6
@@ -33,30 +33,30 @@ class Cost:
     """Past this size a population is no faster, and only risks more work."""
 
 
-def estimate(settings: Settings, env: EnvInfo) -> Cost:
-    shape, copies = env.shape, settings["rollout.envs"]
+def estimate(spec: RunSpec, env: EnvInfo) -> Cost:
+    settings, shape, copies = spec.settings, env.shape, spec.settings.rollout.envs
     kind = "tensor" if env.tensor else "mujoco" if COMPILED_MODEL in env.behaviour else "other"
     outputs = sum(shape.choices) if shape.choices else shape.action_size
-    policy = [shape.observation_size, *settings["policy.hidden"], outputs]
-    critic = [shape.observation_size, *settings["critic.hidden"], 1] if "critic.hidden" in settings else []
-    batch = copies * (settings.get("rollout.steps") or shape.max_steps or 0)
-    epochs = settings.get("critic.epochs", 0)
+    policy = [shape.observation_size, *settings.policy.hidden, outputs]
+    critic = [shape.observation_size, *settings.critic.hidden, 1] if settings.critic else []
+    batch = copies * (settings.rollout.steps or shape.max_steps or 0)
+    epochs, update = settings.critic.epochs if settings.critic else 0, spec.parts["update"]
 
-    multiply_adds = _weights(policy) * _policy_passes(settings) + _weights(critic) * (1 + 3 * epochs)
+    multiply_adds = _weights(policy) * _policy_passes(update) + _weights(critic) * (1 + 3 * epochs)
     per_step = _SECONDS_PER_STEP[kind] + _SECONDS_PER_MULTIPLY_ADD * multiply_adds
-    padding = 1 if "rollout.steps" in settings else 3
-    orders = 4 * max(epochs, settings.get("variant.epochs", 0))
+    padding = 1 if settings.rollout.steps else 3
+    orders = 4 * max(epochs, update.count("epochs"))
     floats = batch * (14 * shape.observation_size + 10 * outputs + orders + 40) + 16 * (
         _weights(policy) + _weights(critic)
     )
-    held_copies = copies + min(settings["eval.episodes"], EPISODES_AT_ONCE)
+    held_copies = copies + min(settings.eval.episodes, EPISODES_AT_ONCE)
     run_bytes = 4 * floats + held_copies * _BYTES_PER_COPY[kind]
     activation_bytes = 4 * 6 * batch * max(sum(policy), sum(critic))
     largest = min(128, _COPIES_IN_A_POPULATION[kind] // copies)
-    if "device" in settings:  # a GPU updates the whole population as one block
+    if settings.device == "cuda":  # a GPU updates the whole population as one block
         largest = min(1024, int(_GPU_BYTES / (run_bytes + activation_bytes)))
     return Cost(
-        seconds=max(settings["steps"], batch) * per_step * padding,
+        seconds=max(settings.steps, batch) * per_step * padding,
         batch=batch,
         run_bytes=run_bytes,
         working_bytes=max(activation_bytes, _BLOCK_BYTES_PER_LAYER * (max(len(policy), len(critic)) - 1)),
@@ -64,7 +64,7 @@ def estimate(settings: Settings, env: EnvInfo) -> Cost:
     )
 
 
-def check_fits(cost: Cost, settings: Settings) -> None:
+def check_fits(cost: Cost) -> None:
     if cost.batch > MAX_BATCH:
         raise UserError(
             f"An iteration of {cost.batch:,} steps is past the limit of {MAX_BATCH:,}. "
@@ -83,8 +83,8 @@ def _weights(widths: list[int]) -> int:
     return sum((inputs + 1) * outputs for inputs, outputs in pairwise(widths))
 
 
-def _policy_passes(settings: Settings) -> float:
+def _policy_passes(update: Part) -> float:
     """In forward passes; a backward pass is worth two."""
-    fisher = 4 * settings.get("solver.cg_steps", 0) * settings.get("solver.fisher_fraction", 0)
-    steps = [settings.get(key) for key in ("solver.steps", "variant.steps", "variant.epochs")]
-    return 6 + fisher + 3.5 * sum(count for count in steps if isinstance(count, int))
+    share = update.keywords.get("fisher_fraction")
+    fisher = 4 * update.count("cg_steps") * (share if isinstance(share, float) else 0)
+    return 6 + fisher + 3.5 * (update.count("steps") + update.count("epochs"))

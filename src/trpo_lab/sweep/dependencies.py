@@ -11,7 +11,7 @@ from trpo_lab.envs.tabular import tabular_model
 from trpo_lab.envs.trial import COMPILED_MODEL, FIRST_STEPS, EnvInfo, describe
 from trpo_lab.errors import UserError
 from trpo_lab.spec.references import revealed, variables
-from trpo_lab.spec.run import RunSpec, section
+from trpo_lab.spec.run import RunSpec
 from trpo_lab.sweep.inspection import Findings, Inspector, Subject
 from trpo_lab.tracking.fingerprint import LIBRARIES, Fingerprint, Places, is_path, is_variable
 from trpo_lab.tracking.secrets import redact
@@ -34,13 +34,16 @@ class Dependencies:
         return info
 
     def fingerprint(self, spec: RunSpec) -> Fingerprint:
-        settings, kwargs = spec.settings, section(spec.settings, "env.kwargs")
-        found = self._findings(Subject(settings["env"], ()), kwargs, tabular=settings.get("probe") == "trust")
+        env, given = (
+            spec.settings.env,
+            [value for part in spec.parts.values() for value in part.values.values()],
+        )
+        is_probed = "probe" in spec.parts and spec.parts["probe"].target.startswith("trpo_lab.")
+        found = self._findings(Subject(env.id, ()), env.kwargs, tabular=is_probed)
         assert found.env is not None
-        names = ["trpo_lab", "python", *LIBRARIES, *(f"${name}" for name in variables(settings))]
+        names = ["trpo_lab", "python", *LIBRARIES, *(f"${name}" for name in variables([env.kwargs, given]))]
         reads = found.reads | (found.env.behaviour if spec.own_env else {})
         if spec.own_targets:
-            given = [settings[key] for part in spec.parts.values() for key in part.reads]
             texts = [value for value in given if isinstance(value, str | list | dict)]
             reads |= self._findings(Subject(None, spec.own_targets), {"setting": texts}).reads
         return dict(sorted((reads | {name: self.present(name) for name in names}).items()))

@@ -53,7 +53,7 @@ class Display:
             yield
 
     def advance(self, run: PlannedRun, step: int) -> None:
-        share = min(1.0, step / run.settings["steps"])
+        share = min(1.0, step / run.budget)
         is_first = run.identity not in self._shares
         gained = (share - self._shares.get(run.identity, 0.0)) * self._weights[run.identity]
         self._done += gained
@@ -65,7 +65,7 @@ class Display:
 
     def finish(self, run: PlannedRun) -> None:
         self._finished += 1
-        self.advance(run, run.settings["steps"])
+        self.advance(run, run.budget)
 
     def refresh(self) -> None:
         share = self._done / self._total

@@ -150,7 +150,7 @@ class Driver:
             "experiment": context.experiment,
             "started": int(time.time() * 1000),
             "plan": vars(run),
-            "parts": {role: vars(part) for role, part in configuration.parts.items()},
+            "parts": configuration.example.described_parts,
             "code": configuration.code,
             "code_folders": [
                 os.path.relpath(folder, context.workspace.root) for folder in context.code_folders
@@ -194,7 +194,7 @@ class Driver:
 
     def _nears_the_end(self, claimed: _Claimed, step: int) -> bool:
         """True once for each run of the last populations, so that little is left to send as cores idle."""
-        if self._queue or claimed.sent_early or step < _SEND_EARLY_AT * claimed.run.settings["steps"]:
+        if self._queue or claimed.sent_early or step < _SEND_EARLY_AT * claimed.run.budget:
             return False
         claimed.sent_early = True
         return True

@@ -14,14 +14,14 @@ def populations(
     """Longest first, so that short ones fill the gaps at the end.
 
     Runs are lined up by structure and the line is cut into one equal share of time for each worker, which
-    splits as few structures as possible. A piece that is too large is then split evenly.
+    splits as few structures as possible. A part that is too large is then split evenly.
     """
     structures: dict[str, str] = {}
     groups = defaultdict(list)
     for run in runs:
         configuration = configurations[run.identity]
         if configuration.hash not in structures:
-            structures[configuration.hash] = configuration.spec(0).structure() + str(configuration.code)
+            structures[configuration.hash] = configuration.example.structure() + str(configuration.code)
         groups[structures[configuration.hash]].append(run)
 
     def seconds(some: Sequence[PlannedRun]) -> float:
@@ -32,11 +32,11 @@ def populations(
         cost = configurations[group[0].identity].cost
         fitting = int((worker_bytes - WORKER_BYTES - cost.working_bytes) / cost.run_bytes)
         largest = max(1, min(cost.best_population, fitting))
-        pieces = defaultdict(list)
+        shares = defaultdict(list)
         for run in group:
-            pieces[int((elapsed + cost.seconds / 2) / share)].append(run)
+            shares[int((elapsed + cost.seconds / 2) / share)].append(run)
             elapsed += cost.seconds
-        for piece in pieces.values():
-            count = -(-len(piece) // largest)
-            formed += [piece[len(piece) * k // count : len(piece) * (k + 1) // count] for k in range(count)]
+        for part in shares.values():
+            count = -(-len(part) // largest)
+            formed += [part[len(part) * k // count : len(part) * (k + 1) // count] for k in range(count)]
     return sorted(formed, key=seconds, reverse=True)

@@ -41,7 +41,7 @@ class Guard:
             edited += self._watch.edited
             edited += [name for name, value in self._planned.items() if reads.get(name, value) != value]
         if not edited and (env_id := self._job.example.own_env):
-            behaviour = describe(env_id, self._job.example.env_kwargs).behaviour
+            behaviour = describe(env_id, self._job.example.settings.env.arguments).behaviour
             edited = [name for name in BEHAVIOUR if behaviour.get(name) != self._job.code.get(name)]
         _refuse(edited)
 

@@ -23,7 +23,7 @@ class Job:
 
     @property
     def device(self) -> str:
-        return self.example.device
+        return self.example.settings.device
 
     @property
     def example(self) -> RunSpec:

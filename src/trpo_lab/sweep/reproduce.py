@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from trpo_lab.errors import SweepFailed, UserError
-from trpo_lab.spec.references import revealed
 from trpo_lab.spec.run import RunSpec
 from trpo_lab.sweep.dependencies import Dependencies
 from trpo_lab.sweep.local import LocalExecutor
 from trpo_lab.sweep.messages import Ended, Job
 from trpo_lab.tracking.provenance import packages
 from trpo_lab.tracking.run_folder import POLICY, RESULT, Points, Record, digest, repeatable_points
-from trpo_lab.tracking.stored_run import description_of, find_run, use_code_folders
+from trpo_lab.tracking.stored_run import description_of, find_run, spec_of, use_code_folders
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ def reproduce(name: str, config_dir: Path | None = None) -> Comparison:
     description, result = description_of(run), json.loads(run.file(RESULT) or "{}")
     if result.get("status") not in ("finished", "diverged"):
         raise UserError(f"The run {name} did not end, so there is nothing whole to compare with.")
-    again = retrain(RunSpec.from_json(description), use_code_folders(description, config_dir))
+    again = retrain(spec_of(description), use_code_folders(description, config_dir))
     recorded, repeated = run.points(), repeatable_points(again.records)
     difference = _first_difference(recorded, repeated)
     if difference is None and run.file(POLICY) != again.policy:
@@ -76,8 +75,6 @@ def _origin(provenance: dict[str, Any], code: dict[str, str]) -> list[str]:
 
 def retrain(spec: RunSpec, code_folders: list[str]) -> Retrained:
     """With the code that is here now. Nothing is stored."""
-    for key, value in spec.settings.items():
-        revealed(value, key)  # which names a secret that is missing
     with closing(Dependencies()) as dependencies:
         again = Retrained(code=dependencies.fingerprint(spec))
     with closing(LocalExecutor(1, 1)) as executor:

@@ -6,14 +6,14 @@ from typing import Any
 import safetensors.torch
 import torch
 
+from trpo_lab.core.models.policy import policy_for
 from trpo_lab.core.normalization import Scaler
-from trpo_lab.core.policy import policy_for
 from trpo_lab.envs.catalog import make_gymnasium
 from trpo_lab.envs.spaces import Codec
 from trpo_lab.errors import UserError
-from trpo_lab.spec.run import Settings, env_kwargs
+from trpo_lab.spec.schema import Settings
 from trpo_lab.tracking.run_folder import POLICY
-from trpo_lab.tracking.stored_run import description_of, find_run, use_code_folders
+from trpo_lab.tracking.stored_run import description_of, find_run, spec_of, use_code_folders
 
 
 class SavedPolicy:
@@ -21,12 +21,10 @@ class SavedPolicy:
 
     def __init__(self, settings: Settings, tensors: dict[str, torch.Tensor]) -> None:
         self.settings, self.tensors = settings, tensors
-        self.env_id, self.env_kwargs = settings["env"], env_kwargs(settings)
+        self.env_id, self.env_kwargs = settings.env.id, settings.env.arguments
         with make_gymnasium(self.env_id, self.env_kwargs) as env:
-            self._codec = Codec(
-                env.observation_space, env.action_space, settings.get("normalize.actions", False)
-            )
-        policy = policy_for(self._codec.shape(None), settings["policy.hidden"])
+            self._codec = Codec(env.observation_space, env.action_space, settings.normalize.actions)
+        policy = policy_for(self._codec.shape(None), settings.policy.hidden)
         if len(tensors["theta"]) != policy.size:
             raise UserError(f"The spaces of {self.env_id} are not those that this policy was trained on.")
         self._act = policy.actor(tensors["theta"][None])
@@ -44,4 +42,4 @@ def load_policy(run_id: str, config_dir: Path | str | None = None) -> SavedPolic
     if content is None:
         raise UserError(f"The run {run_id} has no final policy: it diverged, failed or has not ended.")
     use_code_folders(description, config_dir)
-    return SavedPolicy(description["plan"]["settings"], safetensors.torch.load(content))
+    return SavedPolicy(spec_of(description).settings, safetensors.torch.load(content))

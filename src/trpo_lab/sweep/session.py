@@ -188,7 +188,7 @@ class Session:
         values = defaultdict(set)
         for run in runs:
             for key, value in run.unread.items():
-                if reason := self._planner.blame.get((run.identity, key)):
+                if reason := self._planner.unread_because.get((run.identity, key)):
                     values[f"{reason} does not read {key}"].add(repr(value))
         for fact in sorted(values.keys() - self._noticed):
             count = len(values[fact])
@@ -226,7 +226,7 @@ def _row_name(run: PlannedRun) -> str:
     """A study's grid is one row, for it has hundreds of configurations."""
     if "arm" not in run.labels:
         return run.name
-    return f"{run.labels['arm']} on {run.settings['env']}, {run.labels['phase']}"
+    return f"{run.labels['arm']} on {run.env}, {run.labels['phase']}"
 
 
 def _spell(seeds: list[int]) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from trpo_lab.analysis.studies.declaration import Study, parse_study
 from trpo_lab.errors import UserError
-from trpo_lab.spec.resolve import flatten
+from trpo_lab.spec.parameters import flatten
 
 _SET_BY_THE_STUDY = {"env": "environments", "seed": "seeds"}
 

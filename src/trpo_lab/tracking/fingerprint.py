@@ -34,7 +34,14 @@ LIBRARIES = ("torch", "numpy", "gymnasium")
 TOO_LARGE_TO_READ = {"torch": "torch", "numpy": "numpy", "mujoco": "mujoco-core"}
 """These go by the hashes that these wheels list."""
 STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
-_TRAINING_CODE = ("core/**/*.py", "envs/**/*.py", "spec/run.py", "spec/references.py")
+_TRAINING_CODE = (
+    "core/**/*.py",
+    "envs/**/*.py",
+    "spec/run.py",
+    "spec/references.py",
+    "spec/schema.py",
+    "spec/parameters.py",
+)
 _NOT_CONTENT = ("__pycache__", "multirun", "mlflow.db")
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from contextlib import suppress
 from functools import cached_property
 
-from trpo_lab.spec.run import Settings
+from trpo_lab.spec.parameters import Parameters
 from trpo_lab.tracking.fingerprint import Fingerprint
 from trpo_lab.tracking.identity import settings_hash
 from trpo_lab.tracking.workspace import Workspace
@@ -15,10 +15,10 @@ class History:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
-    def seeds(self, settings: Settings) -> set[int]:
+    def seeds(self, settings: Parameters) -> set[int]:
         return set(self._planned[settings_hash(settings)])
 
-    def last_fingerprint(self, settings: Settings, seed: int) -> Fingerprint | None:
+    def last_fingerprint(self, settings: Parameters, seed: int) -> Fingerprint | None:
         """Of the latest such run that ended, with all that it read on the way."""
         for identity in reversed(self._planned[settings_hash(settings)].get(seed, [])):
             folder = self._workspace.folder(identity)

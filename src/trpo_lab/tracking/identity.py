@@ -2,18 +2,20 @@
 
 import json
 
-from trpo_lab.spec.run import Part, Settings
+from trpo_lab.spec.parameters import Parameters
+from trpo_lab.spec.run import RunSpec
 from trpo_lab.tracking.fingerprint import Fingerprint, hash_of
 
 
-def settings_hash(settings: Settings) -> str:
+def settings_hash(parameters: Parameters) -> str:
     """The order within a value counts, since an environment can see it."""
-    return hash_of({key: json.dumps(value) for key, value in settings.items()})
+    return hash_of({key: json.dumps(value) for key, value in parameters.items()})
 
 
-def configuration_hash(settings: Settings, parts: dict[str, Part], code: Fingerprint) -> str:
+def configuration_hash(parameters: Parameters, spec: RunSpec, code: Fingerprint) -> str:
     """Shared by the runs that differ only in their seed."""
-    return hash_of([settings_hash(settings), {role: part.signature for role, part in parts.items()}, code])
+    parts = {role: [part.target, *sorted(part.values)] for role, part in spec.parts.items()}
+    return hash_of([settings_hash(parameters), parts, code])
 
 
 def identity(configuration: str, seed: int) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from mlflow.entities import Metric, Param
 
+from trpo_lab.spec.parameters import Parameters
 from trpo_lab.tracking import store as tags
 from trpo_lab.tracking.fingerprint import hash_of
 from trpo_lab.tracking.records import PlannedRun
@@ -63,7 +64,7 @@ class Parents:
         return run_id
 
 
-def parameters(settings: dict[str, Any]) -> list[Param]:
+def parameters(settings: Parameters) -> list[Param]:
     """Values are spelled as on the command line."""
     words = {"True": "true", "False": "false", "None": "null"}
     return [Param(key, words.get(str(value), str(value))) for key, value in settings.items()]

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any, Literal
 
 from trpo_lab.errors import UserError
+from trpo_lab.spec.parameters import Parameters
 
 FORMAT = 2
 """The version of run folders and sweep records."""
@@ -13,22 +14,36 @@ FORMAT = 2
 type Status = Literal["finished", "diverged", "failed", "unfinished"]
 
 
+class _Recorded:
+    """The few settings that every run has."""
+
+    settings: Parameters
+
+    @property
+    def env(self) -> str:
+        return str(self.settings["env"])
+
+    @property
+    def budget(self) -> int:
+        return steps if isinstance(steps := self.settings.get("steps"), int) else 0
+
+
 @dataclass(frozen=True)
-class PlannedRun:
+class PlannedRun(_Recorded):
     """One run that a sweep asked for. Two entries share an identity if they differ only in `unread`."""
 
     identity: str
     seed: int
-    settings: dict[str, Any]
+    settings: Parameters
     """The settings that the method reads, under the keys that users type: `variant`, `env`, `critic.lr`."""
-    unread: dict[str, Any] = field(default_factory=dict)
+    unread: Parameters = field(default_factory=dict)
     """Settings that were asked for, but that this method does not read."""
     labels: dict[str, Any] = field(default_factory=dict)
     """The run's place in a study."""
     floor: float | None = None
     """The returns that the environment's preset normalises to 0 and to 1."""
     reference: float | None = None
-    overrides: dict[str, Any] = field(default_factory=dict)
+    overrides: Parameters = field(default_factory=dict)
     """What the user or the study asked for, without the seed."""
 
     @property
@@ -39,7 +54,7 @@ class PlannedRun:
         rest = [
             f"{key}={value}" for key, value in self.overrides.items() if key in shown or key.startswith(inner)
         ]
-        return " ".join([self.labels.get("arm", self.settings["variant"]), self.settings["env"], *rest])[:200]
+        return " ".join([self.labels.get("arm", self.settings["variant"]), self.env, *rest])[:200]
 
 
 @dataclass
@@ -77,13 +92,13 @@ class SweepRecord:
 
 
 @dataclass(frozen=True)
-class TrackedRun:
+class TrackedRun(_Recorded):
     """One training run as MLflow holds it."""
 
     run_id: str
     identity: str
     seed: int
-    settings: dict[str, Any]
+    settings: Parameters
     code: str
     """The fingerprint of the code that trained it."""
     status: Status
@@ -91,7 +106,7 @@ class TrackedRun:
     """The last value of each metric."""
     floor: float | None
     reference: float | None
-    overrides: dict[str, Any] = field(default_factory=dict)
+    overrides: Parameters = field(default_factory=dict)
     """Those of the first sweep that logged it."""
 
 

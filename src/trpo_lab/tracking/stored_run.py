@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from trpo_lab.errors import UserError
+from trpo_lab.spec.run import RunSpec
 from trpo_lab.tracking.fingerprint import make_importable
 from trpo_lab.tracking.records import check_format
 from trpo_lab.tracking.run_folder import DESCRIPTION, Points, RunFolder, is_repeatable, repeatable_points
@@ -35,6 +36,10 @@ def description_of(run: StoredRun) -> dict[str, Any]:
     description = json.loads(content)
     check_format(description, "run")
     return description
+
+
+def spec_of(description: dict[str, Any]) -> RunSpec:
+    return RunSpec.of(description["plan"]["settings"], description["parts"], description["plan"]["seed"])
 
 
 def use_code_folders(description: dict[str, Any], given: Path | str | None) -> list[str]:

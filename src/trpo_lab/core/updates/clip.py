@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 
 from trpo_lab.core.kernels import choose, norm
-from trpo_lab.core.line_search import backtrack
-from trpo_lab.core.optimizers import keep_only
+from trpo_lab.core.numerics.line_search import backtrack
+from trpo_lab.core.numerics.optimizers import keep_only
 from trpo_lab.core.problem import ConstrainedProblem, Proposal
 from trpo_lab.core.surrogate import Point
 

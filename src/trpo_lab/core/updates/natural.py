@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from trpo_lab.core.kernels import choose
-from trpo_lab.core.line_search import backtrack
+from trpo_lab.core.numerics.line_search import backtrack
 from trpo_lab.core.problem import ConstrainedProblem, Proposal
 from trpo_lab.core.regions import JUST_INSIDE
 

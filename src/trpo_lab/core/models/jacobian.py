@@ -5,9 +5,9 @@ import functools
 import torch
 from torch import Tensor
 
-from trpo_lab.core import network
 from trpo_lab.core.kernels import long_dot, matmul
-from trpo_lab.core.network import Layer, Pass
+from trpo_lab.core.models import network
+from trpo_lab.core.models.network import Layer, Pass
 
 _MOST_DIRECTIONS, _MOST_FEATURES = 3, 32
 

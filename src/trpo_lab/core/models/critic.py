@@ -6,18 +6,22 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trpo_lab.core import network
 from trpo_lab.core.kernels import blocks, shuffle
-from trpo_lab.core.network import Network
+from trpo_lab.core.models import network
+from trpo_lab.core.models.network import Network
 from trpo_lab.core.normalization import Scaler, moments
-from trpo_lab.core.optimizers import adam
+from trpo_lab.core.numerics.optimizers import adam
+from trpo_lab.core.numerics.run_tensors import Tensors, concatenate, select
 from trpo_lab.core.rollout import Experience
-from trpo_lab.core.rows import State, concatenate, select
+from trpo_lab.core.streams import Purpose, Streams
+from trpo_lab.spec import schema
 
 
 class Critic:
-    def __init__(self, features: int, hidden: Sequence[int]) -> None:
-        self.network = Network(features, hidden, 1)
+    def __init__(self, features: int, settings: Sequence[schema.Critic]) -> None:
+        """`settings` has each run's."""
+        self._settings, self._lr = settings[0], torch.tensor([each.lr for each in settings])
+        self.network = Network(features, settings[0].hidden, 1)
 
     def initial(self, rng: np.random.Generator) -> np.ndarray:
         return self.network.initial(rng, output_gain=1.0, spread=True)
@@ -42,10 +46,10 @@ class Critic:
             )[0]
         return result
 
-    def fit(
-        self, state: State, features: Tensor, target: Tensor, lr: Tensor, orders: Tensor, minibatch: int
-    ) -> State:
-        """Adam on the mean squared error: one epoch for each of `orders` [epoch, run, sample]."""
+    def fit(self, state: Tensors, features: Tensor, target: Tensor, streams: Streams) -> Tensors:
+        """Adam on the mean squared error."""
+        lr, minibatch = self._lr, self._settings.minibatch
+        orders = streams.permutations(Purpose.CRITIC_BATCHES, self._settings.epochs, target.shape[1])
         floats = min(minibatch, target.shape[1]) * self.network.width
         return concatenate(
             self._fit(select(state, rows), features[rows], target[rows], lr[rows], orders[:, rows], minibatch)
@@ -53,8 +57,8 @@ class Critic:
         )
 
     def _fit(
-        self, state: State, features: Tensor, target: Tensor, lr: Tensor, orders: Tensor, minibatch: int
-    ) -> State:
+        self, state: Tensors, features: Tensor, target: Tensor, lr: Tensor, orders: Tensor, minibatch: int
+    ) -> Tensors:
         weights, optimizer = state["weights"].clone(), state.get("optimizer", {})
         layers = self.network.layers(weights)
         for order in orders:

@@ -1,4 +1,4 @@
-"""State as nested dictionaries of tensors with a leading run axis, and moving its rows about."""
+"""Nested dictionaries of tensors with a leading run axis, and taking runs out of them or joining them."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,15 +6,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
-type State = dict[str, Any]
+type Tensors = dict[str, Any]
 
 
-def select(state: State, rows: slice | Tensor) -> State:
+def select(state: Tensors, rows: slice | Tensor) -> Tensors:
     """Those rows of every tensor. Anything else is shared by all runs, and passes through."""
     return {name: _rows_of(value, rows) for name, value in state.items()}
 
 
-def concatenate(states: Iterable[State]) -> State:
+def concatenate(states: Iterable[Tensors]) -> Tensors:
     listed = list(states)
     return {
         name: (concatenate if isinstance(value, dict) else torch.cat)([state[name] for state in listed])
@@ -22,7 +22,7 @@ def concatenate(states: Iterable[State]) -> State:
     }
 
 
-def flatten(state: State) -> dict[str, Tensor]:
+def flatten(state: Tensors) -> dict[str, Tensor]:
     flat = {}
     for name, value in state.items():
         if isinstance(value, dict):
@@ -32,8 +32,8 @@ def flatten(state: State) -> dict[str, Tensor]:
     return flat
 
 
-def nest(flat: dict[str, Tensor]) -> State:
-    state: State = {}
+def nest(flat: dict[str, Tensor]) -> Tensors:
+    state: Tensors = {}
     for path, tensor in flat.items():
         *parents, name = path.split("/")
         node = state

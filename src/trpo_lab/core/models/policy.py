@@ -11,11 +11,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trpo_lab.core import network
-from trpo_lab.core.distributions import Categorical, Gaussian
-from trpo_lab.core.jacobian import jacobian
-from trpo_lab.core.network import Layer, Network, Pass
+from trpo_lab.core.models import network
+from trpo_lab.core.models.distributions import Categorical, Gaussian
+from trpo_lab.core.models.jacobian import jacobian
+from trpo_lab.core.models.network import Layer, Network, Pass
 from trpo_lab.envs.interface import EnvShape
+from trpo_lab.spec import schema
 
 # A small last layer starts every action equally likely, or every mean near 0.
 _OUTPUT_GAIN = 0.01
@@ -26,8 +27,8 @@ class Policy(ABC):
     size: int
     """The length of θ."""
 
-    def initial(self, rng: np.random.Generator, settings: dict[str, Any]) -> np.ndarray:
-        return self.network.initial(rng, _OUTPUT_GAIN, spread=settings.get("policy.init") == "spread")
+    def initial(self, rng: np.random.Generator, settings: schema.Policy) -> np.ndarray:
+        return self.network.initial(rng, _OUTPUT_GAIN, spread=settings.init == "spread")
 
     def layers(self, theta: Tensor) -> list[Layer]:
         return self.network.layers(theta[:, : self.network.size])
@@ -102,8 +103,8 @@ class GaussianPolicy(Policy):
         self.size = self.network.size + actions
         self._actions = actions
 
-    def initial(self, rng: np.random.Generator, settings: dict[str, Any]) -> np.ndarray:
-        log_std = np.full(self._actions, settings["policy.log_std"], np.float32)
+    def initial(self, rng: np.random.Generator, settings: schema.Policy) -> np.ndarray:
+        log_std = np.full(self._actions, settings.log_std, np.float32)
         return np.concatenate([super().initial(rng, settings), log_std])
 
     def distribution(self, theta: Tensor, at: Pass) -> Gaussian:

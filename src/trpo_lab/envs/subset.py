@@ -6,7 +6,7 @@ from torch import Tensor
 from trpo_lab.envs.interface import BatchedEnv, Step
 
 
-class Remaining:
+class RunSubset:
     """Shows only `rows` of `env`, and leaves the copies of every other run idle."""
 
     def __init__(self, env: BatchedEnv, rows: Tensor, runs: int) -> None:

@@ -1,0 +1,1 @@
+"""Policies, critics, and the networks and distributions that they are made of."""

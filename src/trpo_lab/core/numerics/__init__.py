@@ -1,0 +1,1 @@
+"""Numerical methods that work on every run of a population at once."""
