@@ -134,3 +134,12 @@ def test_a_signal_that_a_library_swallows_still_stops_the_command_and_lets_it_cl
     output = finish(process, code=130)
     assert "cleaned up" in output
     assert "went on" not in output
+
+
+def test_references_that_multiply_are_refused(here):
+    levels = [
+        "env.kwargs.l0=x",
+        *(f"env.kwargs.l{n}='{f'${{env.kwargs.l{n - 1}}}' * 9}'" for n in range(1, 12)),
+    ]
+    with pytest.raises(UserError, match="more than 2,000 others"):
+        run(levels)

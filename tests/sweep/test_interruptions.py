@@ -8,6 +8,7 @@ import signal
 import subprocess
 import time
 from contextlib import suppress
+from functools import partial
 
 import psutil
 import pytest
@@ -55,22 +56,31 @@ def stop_midway(folder, how, code):
     return output
 
 
-def kill_at_random(folder, rng, longest, *arguments):
-    """The parent or a worker. Returns whether there was still anything to kill."""
-    process = start(folder, *LONG_SWEEP, *arguments)
-    time.sleep(rng.uniform(0, longest))
+def kill_when(folder, rng, wait):
+    """The parent or a worker, once `wait` returns. Returns whether there was still anything to kill."""
+    process = start(folder, *LONG_SWEEP)
+    wait()
     workers, was_running = workers_of(process), process.poll() is None
     with suppress(psutil.NoSuchProcess):
         (rng.choice(workers) if workers and rng.random() < 0.5 else process).kill()
     process.communicate()
     wait_for(lambda: all(map(has_ended, workers)))
-    return was_running
+    return was_running and process.returncode != 0
+
+
+def iterations_on_record(folder):
+    return sum(path.read_text().count("\n") for path in folder.glob("multirun/runs/*/iterations.jsonl"))
 
 
 def test_sigkill_at_random_moments(tmp_path, unbroken):
+    """The moments are counted in iterations, so that each kill falls inside training on any machine."""
     rng = random.Random(0)
     for _ in range(3):
-        kill_at_random(tmp_path, rng, 5)
+        moment = iterations_on_record(tmp_path) + rng.randint(5, 30)
+        assert kill_when(
+            tmp_path, rng, lambda at=moment: wait_for(lambda: iterations_on_record(tmp_path) >= at)
+        )
+        assert len(folder_bits(tmp_path)) < len(unbroken)
     assert_repeating_mends(tmp_path, unbroken)
 
 
@@ -82,7 +92,8 @@ def test_a_hundred_sigkills(tmp_path, unbroken):
     while kills < 100:
         folder, sweeps = tmp_path / str(sweeps), sweeps + 1
         kills += sum(
-            kill_at_random(folder, rng, longest / attempt) for attempt in range(1, rng.randint(2, 10))
+            kill_when(folder, rng, partial(time.sleep, rng.uniform(0, longest / attempt)))
+            for attempt in range(1, rng.randint(2, 10))
         )
         assert_repeating_mends(folder, unbroken)
     print(f"{kills} kills in {sweeps} sweeps")

@@ -3,16 +3,15 @@
 import copy
 import functools
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
 from hydra.core.config_loader import ConfigLoader
-from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.types import Quote, QuotedString
 from omegaconf import DictConfig, OmegaConf
 
 from trpo_lab.cli.concealment import keeping_references
+from trpo_lab.cli.interpolation import resolving
 from trpo_lab.errors import UserError, nearest
 from trpo_lab.spec.declarations import DECLARATIONS, PART_GROUPS
 from trpo_lab.spec.parameters import flatten
@@ -51,7 +50,7 @@ class HydraComposer:
             else:
                 _assign(tree, key, value)
         if "${" in repr(tree):
-            with hydra_keys(self._composed(tuple(sorted(chosen)))):
+            with resolving(self._composed(tuple(sorted(chosen)))):
                 tree = _resolved(tree, defaults)
         self._drop_foreign_scale(tree["env"], base.choices["env"], dict(flatten(values)))
         return Config(tree, base.choices, defaults)
@@ -61,7 +60,7 @@ class HydraComposer:
         if env.get("kwargs"):
             preset = self._compose((self._group_override("env", choice),)).tree
             if "${" in repr(preset["env"]):
-                with hydra_keys(self._master):
+                with resolving(self._master):
                     preset = _resolved(preset, {})
             untyped = [end for end in ("floor", "reference") if f"env.{end}" not in given]
             is_inherited = all(env[end] == preset["env"][end] for end in untyped)
@@ -122,19 +121,6 @@ def _resolved(tree: dict[str, Any], defaults: dict[str, dict[str, Any]]) -> dict
         if name in tree[section]:
             resolved[section][name] = keeping_references(tree, resolved, section, name)
     return resolved
-
-
-@contextmanager
-def hydra_keys(composed: DictConfig) -> Iterator[None]:
-    """Makes `${hydra:…}` resolve, as it does inside a Hydra job."""
-    holder = HydraConfig.instance()
-    before, was_readonly = holder.cfg, OmegaConf.is_readonly(composed.hydra)
-    holder.set_config(composed)
-    try:
-        yield
-    finally:
-        holder.cfg = before
-        OmegaConf.set_readonly(composed.hydra, was_readonly)
 
 
 def unknown_choice(group: str, choice: Any, options: list[str]) -> UserError:

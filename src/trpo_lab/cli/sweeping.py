@@ -14,8 +14,9 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from trpo_lab.cli import overrides
-from trpo_lab.cli.composer import HydraComposer, as_dict, hydra_keys
+from trpo_lab.cli.composer import HydraComposer, as_dict
 from trpo_lab.cli.concealment import study_of
+from trpo_lab.cli.interpolation import resolving
 from trpo_lab.cli.invocation import COMMAND, Command
 from trpo_lab.errors import UserError
 from trpo_lab.spec.references import stored
@@ -41,7 +42,7 @@ def sweep(
             asked = {key: values for key, values in grid.values.items() if key.split(".")[0] not in skipped}
             asked.pop("study", None)
             asked |= {} if grid.seeds is None else {"seed": grid.seeds}
-            with hydra_keys(master):
+            with resolving(master):
                 declared = study_of(master)
             run_study(session, {**declared, "name": study}, stored(asked))
         else:
@@ -76,7 +77,7 @@ def _session(
     loader: ConfigLoader, config: DictConfig, grid: overrides.Grid, experiment: str | None = None
 ) -> Session:
     compose, hydra = HydraComposer(loader, config, grid.for_hydra), config.hydra
-    with hydra_keys(config):
+    with resolving(config):
         given = as_dict(OmegaConf.masked_copy(config, list(Execution.model_fields)), resolve=True)
     execution = execution_settings(given, experiment)
     # A user's code sits beside their YAML, or in the working directory.

@@ -12,6 +12,8 @@ MAX_NESTING = 32
 """Of lists and mappings, in a YAML file or an override."""
 MAX_ALIASED_VALUES = 10_000
 """That one YAML file's aliases stand for, in all."""
+MAX_INTERPOLATIONS = 2_000
+"""Times that a `${…}` is followed, in resolving one run's config."""
 LARGEST_RETURN = 1e100
 """Sums of squares of anything smaller stay finite. MLflow stores infinity as the largest float."""
 SMALLEST_SPAN = 1e-50
