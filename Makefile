@@ -34,7 +34,7 @@ test-install: .venv/dev
 	PYTHONS='$(PYTHONS)' $(BIN)/pytest --verbose -m install tests/install
 
 benchmark: .venv/dev
-	$(BIN)/python analysis/benchmarks/speed.py
+	$(BIN)/python benchmarks/speed.py
 
 # Writes the versions that are installed now into constraints.txt.
 pin:

@@ -2,7 +2,7 @@
 
 import json
 
-from trpo_lab.spec.declarations import OWN, built_in_parts
+from trpo_lab.config.declarations import OWN, built_in_parts
 
 print("# Variants, solvers, regions and schedules\n")
 print(

@@ -58,7 +58,7 @@ def wait_for(condition, seconds=120):
 
 def workers_of(process):
     children = [each for each in psutil.process_iter(["ppid", "cmdline"]) if each.info["ppid"] == process.pid]
-    return [each for each in children if "trpo_lab.sweep.worker" in (each.info["cmdline"] or ())]
+    return [each for each in children if "trpo_lab.execution.worker" in (each.info["cmdline"] or ())]
 
 
 def has_ended(process):

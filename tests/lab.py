@@ -7,9 +7,9 @@ from hydra import compose, initialize_config_dir
 from hydra.core.global_hydra import GlobalHydra
 
 from trpo_lab.cli.composer import HydraComposer
+from trpo_lab.config.paths import CONF
 from trpo_lab.core.training import Training
-from trpo_lab.spec.paths import CONF
-from trpo_lab.sweep.planner import Planner
+from trpo_lab.execution.planner import Planner
 
 torch.set_num_threads(1)
 

@@ -6,10 +6,10 @@ from typing import Any
 # Imported on first use: analysis must not pay for torch, nor a worker for pandas.
 _HOMES = {
     "train": "trpo_lab.cli.api",
-    "load": "trpo_lab.analysis.api",
-    "read": "trpo_lab.analysis.api",
-    "compare": "trpo_lab.analysis.comparison",
-    "load_policy": "trpo_lab.sweep.saved_policy",
+    "load": "trpo_lab.results.api",
+    "read": "trpo_lab.results.api",
+    "compare": "trpo_lab.verdicts.comparison",
+    "load_policy": "trpo_lab.execution.saved_policy",
 }
 __all__ = list(_HOMES)
 

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lab import planner
 
+from trpo_lab.config.references import revealed, stored
 from trpo_lab.errors import UserError
-from trpo_lab.spec.references import revealed, stored
 
 TASK = """
 import gymnasium

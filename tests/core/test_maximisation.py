@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 from lab import METHODS, bits, label, specs, train
 
+from trpo_lab.config.run import Part
 from trpo_lab.core.surrogate import Surrogate
-from trpo_lab.spec.run import Part
 
 TINY = {"rollout.envs": 2, "rollout.steps": 16, "steps": 64, "eval.episodes": 1}
 

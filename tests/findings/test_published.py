@@ -14,7 +14,7 @@ PLAN = yaml.safe_load((FINDINGS / "plan.yaml").read_text())
 
 
 def test_the_readme_has_todays_table():
-    table = subprocess.check_output([sys.executable, ROOT / "analysis/verdict_table.py"], text=True)
+    table = subprocess.check_output([sys.executable, ROOT / "scripts/findings/verdict_table.py"], text=True)
     assert table in (ROOT / "README.md").read_text()
 
 

@@ -12,7 +12,7 @@ SMALL |= {"env": "CartPole-v1", "study.tuning.points": 3, "env.floor": 0, "env.r
 
 
 def script(folder, name, *arguments, code=0):
-    command = [sys.executable, ROOT / "analysis" / name, *arguments, "--findings", "kept"]
+    command = [sys.executable, ROOT / "scripts/findings" / name, *arguments, "--findings", "kept"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert done.returncode == code, done.stdout + done.stderr
     return done.stdout + done.stderr

@@ -19,6 +19,6 @@ def train(overrides: Sequence[str] | str = ()) -> pd.DataFrame | None:
     if not records or not records[-1].runs:
         return None
 
-    from trpo_lab.analysis.api import load
+    from trpo_lab.results.api import load
 
     return load(records[-1].experiment, sweep=records[-1].id if len(records) == 1 else None)

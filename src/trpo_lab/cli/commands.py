@@ -58,7 +58,7 @@ def status(experiment: Annotated[str | None, typer.Argument(help="Only this expe
 @app.command()
 def reproduce(run: Run, config_dir: ConfigDir = None) -> None:
     """Train a run again from its record. Exits 0 only if every iteration is identical."""
-    from trpo_lab.sweep.reproduce import reproduce
+    from trpo_lab.execution.reproduce import reproduce
 
     comparison = reproduce(run, config_dir)
     print(comparison.text)

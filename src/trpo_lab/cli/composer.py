@@ -12,11 +12,11 @@ from omegaconf import DictConfig, OmegaConf
 
 from trpo_lab.cli.concealment import keeping_references
 from trpo_lab.cli.interpolation import resolving
+from trpo_lab.config.declarations import DECLARATIONS, PART_GROUPS
+from trpo_lab.config.parameters import flatten
+from trpo_lab.config.references import stored
+from trpo_lab.config.resolve import GROUPS, Config, unknown_key
 from trpo_lab.errors import UserError, nearest
-from trpo_lab.spec.declarations import DECLARATIONS, PART_GROUPS
-from trpo_lab.spec.parameters import flatten
-from trpo_lab.spec.references import stored
-from trpo_lab.spec.resolve import GROUPS, Config, unknown_key
 
 OFF_BY_DEFAULT = ("recipe", "probe", "study")
 _CHOSEN_ENV = "${hydra:runtime.choices.env}"

@@ -14,8 +14,8 @@ from hydra.errors import HydraException
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 
+from trpo_lab.config.references import decoded, names_a_secret, reference, revealed, stored
 from trpo_lab.errors import UserError
-from trpo_lab.spec.references import decoded, names_a_secret, reference, revealed, stored
 
 _MARK = re.compile(r"TRPOLABBEGIN(\w+?)TRPOLABEND")
 

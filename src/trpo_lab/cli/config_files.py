@@ -14,8 +14,8 @@ from hydra.core.object_type import ObjectType
 from hydra.plugins.config_source import ConfigResult, ConfigSource
 from omegaconf.errors import OmegaConfBaseException
 
+from trpo_lab.config.limits import MAX_ALIASED_VALUES, MAX_NESTING
 from trpo_lab.errors import UserError
-from trpo_lab.spec.limits import MAX_ALIASED_VALUES, MAX_NESTING
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from PIL import Image
 from trpo_lab.envs.catalog import make_gymnasium, max_steps, seeded_reset, take_step
 from trpo_lab.envs.global_random import GlobalRandom
 from trpo_lab.errors import UserError
-from trpo_lab.sweep.saved_policy import SavedPolicy, load_policy
+from trpo_lab.execution.saved_policy import SavedPolicy, load_policy
 
 _MOST_FRAMES = 1000
 _LARGEST_FRAME = (480, 480)

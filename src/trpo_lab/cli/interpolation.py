@@ -9,7 +9,7 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import Container, DictConfig, OmegaConf
 from omegaconf.errors import InterpolationResolutionError
 
-from trpo_lab.spec.limits import MAX_INTERPOLATIONS
+from trpo_lab.config.limits import MAX_INTERPOLATIONS
 
 
 @contextmanager

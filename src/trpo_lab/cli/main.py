@@ -40,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def _run(arguments: Sequence[str]) -> None:
     """Its flags are Hydra's."""
-    from trpo_lab.sweep.worker_process import early_worker
+    from trpo_lab.execution.worker_process import early_worker
 
     with early_worker():
         from trpo_lab.cli.run import run

@@ -10,9 +10,9 @@ from hydra.core.config_loader import ConfigLoader
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, RangeSweep
 
+from trpo_lab.config.schema import Execution
 from trpo_lab.errors import UserError
-from trpo_lab.spec.schema import Execution
-from trpo_lab.sweep.session import check_run_count
+from trpo_lab.execution.session import check_run_count
 
 
 @dataclass(frozen=True)

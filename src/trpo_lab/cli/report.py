@@ -62,11 +62,11 @@ def report(
     pdf: Annotated[bool, typer.Option("--pdf", help="Write each figure as PDF too, for LaTeX.")] = False,
 ) -> None:
     """Build a report from MLflow, or from other people's results. Nothing is trained."""
-    from trpo_lab.analysis.comparison import check_margin, metric_of
-    from trpo_lab.analysis.readers.request import Request, parse_columns
-    from trpo_lab.analysis.report import Options
-    from trpo_lab.analysis.sources import report_of
-    from trpo_lab.sweep.display import Display
+    from trpo_lab.cli.reporting import report_of, show
+    from trpo_lab.execution.display import Display
+    from trpo_lab.report.build import Options
+    from trpo_lab.results.readers.request import Request, parse_columns
+    from trpo_lab.verdicts.comparison import check_margin, metric_of
 
     check_margin(margin)
     paths, names = [], [*(sources or []), *([experiment] if experiment else [])]
@@ -82,10 +82,6 @@ def report(
     request = Request(parse_columns(columns), wide, env, metric, decimal)
     options = Options(score, normalize, margin, pdf, metric_of(metric, better))
     summary, account = report_of(experiment, sweep, paths, request, options, out, REPORTS)
-    display = Display()
     for line in account:
-        display.say(line)
-    for table in summary.tables:
-        display.table(*table)
-    for line in [*summary.warnings, f"Report: {summary.html}"]:
-        display.say(line)
+        Display().say(line)
+    show(summary)

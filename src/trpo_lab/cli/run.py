@@ -21,10 +21,10 @@ from trpo_lab.cli.composer import OFF_BY_DEFAULT, unknown_choice
 from trpo_lab.cli.concealment import concealed_argument
 from trpo_lab.cli.config_files import checking_config_files
 from trpo_lab.cli.invocation import COMMAND, Command
+from trpo_lab.config.limits import MAX_NESTING
+from trpo_lab.config.paths import CONF
+from trpo_lab.config.resolve import GROUPS, unknown_key
 from trpo_lab.errors import UserError
-from trpo_lab.spec.limits import MAX_NESTING
-from trpo_lab.spec.paths import CONF
-from trpo_lab.spec.resolve import GROUPS, unknown_key
 from trpo_lab.tracking.records import SweepRecord
 
 # Which keys these hold depends on each job's choices, so the planner checks them and Hydra must not.

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from trpo_lab.errors import UserError, nearest
-from trpo_lab.sweep.display import Display
+from trpo_lab.execution.display import Display
 from trpo_lab.tracking.records import PlannedRun
 from trpo_lab.tracking.sync import workspace_without_runs
 from trpo_lab.tracking.workspace import Workspace

@@ -1,6 +1,7 @@
 """What the Hydra plugins and the task function do."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +19,14 @@ from trpo_lab.cli.composer import HydraComposer, as_dict
 from trpo_lab.cli.concealment import study_of
 from trpo_lab.cli.interpolation import resolving
 from trpo_lab.cli.invocation import COMMAND, Command
+from trpo_lab.config.references import stored
+from trpo_lab.config.resolve import execution_settings
+from trpo_lab.config.schema import Execution
 from trpo_lab.errors import UserError
-from trpo_lab.spec.references import stored
-from trpo_lab.spec.resolve import execution_settings
-from trpo_lab.spec.schema import Execution
-from trpo_lab.sweep.session import Session
-from trpo_lab.sweep.worker_process import stop_early_worker
+from trpo_lab.execution.session import Session
+from trpo_lab.execution.worker_process import stop_early_worker
 from trpo_lab.tracking.fingerprint import make_importable
-from trpo_lab.tracking.records import PlannedRun
+from trpo_lab.tracking.records import PlannedRun, SweepRecord
 
 
 def sweep(
@@ -36,7 +37,7 @@ def sweep(
     study = master.hydra.runtime.choices.get("study")
     with _session(loader, master, grid, study) as session:
         if study:
-            from trpo_lab.sweep.study import run_study
+            from trpo_lab.study.running import run_study
 
             skipped = Execution.model_fields
             asked = {key: values for key, values in grid.values.items() if key.split(".")[0] not in skipped}
@@ -50,7 +51,7 @@ def sweep(
             if launcher and not session.dry_run:
                 _launch_elsewhere(launcher, loader, arguments)
             _train(session, runs)
-        session.conclude(Path(master.hydra.sweep.dir))
+        session.conclude(partial(_report, master.hydra.sweep.dir))
 
 
 def launch(loader: ConfigLoader, master: DictConfig, jobs: Sequence[Sequence[str]], out: str) -> list[float]:
@@ -61,7 +62,7 @@ def launch(loader: ConfigLoader, master: DictConfig, jobs: Sequence[Sequence[str
     with _session(loader, master, grids[0]) as session:
         planned = [session.plan(next(grid.jobs()), grid.seeds) for grid in grids]
         _train(session, [run for runs in planned for run in runs])
-        session.conclude(Path(out))
+        session.conclude(partial(_report, out))
         return [session.score(runs) for runs in planned]
 
 
@@ -93,6 +94,13 @@ def _session(
 def _as_typed(overrides: Any) -> list[str]:
     """Reading them one by one would resolve their references."""
     return list(map(str, OmegaConf.to_container(overrides) or ()))
+
+
+def _report(folder: str, record: SweepRecord) -> None:
+    from trpo_lab.cli.reporting import report_sweep, show  # pandas and Matplotlib would slow the start
+    from trpo_lab.tracking.reader import Reader
+
+    show(report_sweep(Reader(), record, Path(folder, "report")))
 
 
 def _train(session: Session, runs: list[PlannedRun]) -> None:

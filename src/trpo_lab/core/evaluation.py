@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from trpo_lab.config.run import EPISODES_AT_ONCE
+from trpo_lab.config.schema import Settings
 from trpo_lab.core.normalization import Scaler
 from trpo_lab.core.rollout import Actor, play
 from trpo_lab.core.streams import Purpose, Streams
 from trpo_lab.envs.factory import make_env
-from trpo_lab.spec.run import EPISODES_AT_ONCE
-from trpo_lab.spec.schema import Settings
 
 
 def evaluate(settings: Settings, seeds: Sequence[int], act: Actor, scaler: Scaler) -> Tensor:

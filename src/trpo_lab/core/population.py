@@ -9,6 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from trpo_lab.config.run import Part, RunSpec, is_per_run
+from trpo_lab.config.schema import Settings
 from trpo_lab.core.models.critic import Critic
 from trpo_lab.core.models.policy import policy_for
 from trpo_lab.core.normalization import Scaler
@@ -16,8 +18,6 @@ from trpo_lab.core.numerics.run_tensors import Tensors
 from trpo_lab.core.rollout import Env
 from trpo_lab.core.schedules import Progress
 from trpo_lab.core.streams import Purpose, Streams
-from trpo_lab.spec.run import Part, RunSpec, is_per_run
-from trpo_lab.spec.schema import Settings
 
 type Metrics = dict[str, Tensor]
 """Each is [run]. NaN means that the run has no point."""

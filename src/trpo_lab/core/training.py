@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from trpo_lab.config.run import RunSpec
 from trpo_lab.core.evaluation import evaluate
 from trpo_lab.core.loop import iterate
 from trpo_lab.core.normalization import Scaler
@@ -20,7 +21,6 @@ from trpo_lab.core.schedules import Progress
 from trpo_lab.core.streams import Purpose, Streams
 from trpo_lab.envs.factory import make_env
 from trpo_lab.envs.subset import RunSubset
-from trpo_lab.spec.run import RunSpec
 
 _AVERAGED = {"update/passes": "total/passes_per_update", "update/bound": "total/bound_share"}
 

@@ -5,6 +5,7 @@ import functools
 import torch
 from torch import Tensor
 
+from trpo_lab.config.schema import PROBED_MULTIPLES, Env
 from trpo_lab.core.kernels import dot
 from trpo_lab.core.normalization import Scaler
 from trpo_lab.core.numerics.exact_evaluation import Evaluation, Table
@@ -13,7 +14,6 @@ from trpo_lab.core.regions import Region
 from trpo_lab.core.rollout import Experience
 from trpo_lab.core.surrogate import Batch, Point, Surrogate
 from trpo_lab.envs.tabular import tabular_model
-from trpo_lab.spec.schema import PROBED_MULTIPLES, Env
 
 _SEARCH_STEPS = 14
 _TOLERANCE = 0.01

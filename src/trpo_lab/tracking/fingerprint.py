@@ -22,8 +22,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from trpo_lab.spec.paths import PACKAGE
-from trpo_lab.spec.references import revealed, slow_hash
+from trpo_lab.config.paths import PACKAGE
+from trpo_lab.config.references import revealed, slow_hash
 from trpo_lab.tracking.secrets import with_references
 
 type Fingerprint = dict[str, str]
@@ -37,10 +37,10 @@ STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
 _TRAINING_CODE = (
     "core/**/*.py",
     "envs/**/*.py",
-    "spec/run.py",
-    "spec/references.py",
-    "spec/schema.py",
-    "spec/parameters.py",
+    "config/run.py",
+    "config/references.py",
+    "config/schema.py",
+    "config/parameters.py",
 )
 _NOT_CONTENT = ("__pycache__", "multirun", "mlflow.db")
 

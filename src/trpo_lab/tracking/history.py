@@ -5,7 +5,7 @@ from collections import defaultdict
 from contextlib import suppress
 from functools import cached_property
 
-from trpo_lab.spec.parameters import Parameters
+from trpo_lab.config.parameters import Parameters
 from trpo_lab.tracking.fingerprint import Fingerprint
 from trpo_lab.tracking.identity import settings_hash
 from trpo_lab.tracking.workspace import Workspace

@@ -2,8 +2,8 @@
 
 import json
 
-from trpo_lab.spec.parameters import Parameters
-from trpo_lab.spec.run import RunSpec
+from trpo_lab.config.parameters import Parameters
+from trpo_lab.config.run import RunSpec
 from trpo_lab.tracking.fingerprint import Fingerprint, hash_of
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from mlflow.entities import Metric, Param
 
-from trpo_lab.spec.parameters import Parameters
+from trpo_lab.config.parameters import Parameters
 from trpo_lab.tracking import store as tags
 from trpo_lab.tracking.fingerprint import hash_of
 from trpo_lab.tracking.records import PlannedRun

@@ -8,7 +8,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from trpo_lab.spec.paths import PACKAGE
+from trpo_lab.config.paths import PACKAGE
 from trpo_lab.tracking.fingerprint import file_hash, training_files
 from trpo_lab.tracking.secrets import redact, with_references
 

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from itertools import groupby
 from typing import Any, Literal
 
+from trpo_lab.config.parameters import Parameters
 from trpo_lab.errors import UserError
-from trpo_lab.spec.parameters import Parameters
 
 FORMAT = 2
 """The version of run folders and sweep records."""

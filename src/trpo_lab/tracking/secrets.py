@@ -4,7 +4,7 @@ import os
 import re
 from urllib.parse import quote, unquote
 
-from trpo_lab.spec.references import SECRET_QUERY, names_a_secret, reference, referenced
+from trpo_lab.config.references import SECRET_QUERY, names_a_secret, reference, referenced
 
 _USER_INFO = re.compile(r"(?<=://)(?!/)\S*@")
 _SHORTEST = 4

@@ -53,7 +53,7 @@ OUTCOME = "trpo_lab.outcome"
 CONTENT = "trpo_lab.content"
 """A hash of the run folder that it was copied from."""
 MEMBERS = "trpo_lab.members"
-SWEEP = "trpo_lab.sweep"
+SWEEP = "trpo_lab.execution"
 PARENT = "mlflow.parentRunId"
 SWEEP_FILE = "sweep.json"
 

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any, Protocol
 
+from trpo_lab.config.run import RunSpec
 from trpo_lab.errors import UserError
-from trpo_lab.spec.run import RunSpec
 from trpo_lab.tracking.fingerprint import make_importable
 from trpo_lab.tracking.records import check_format
 from trpo_lab.tracking.run_folder import DESCRIPTION, Points, RunFolder, is_repeatable, repeatable_points

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from trpo_lab.spec.paths import PACKAGE
+from trpo_lab.config.paths import PACKAGE
 from trpo_lab.tracking.fingerprint import (
     ABSENT,
     LIBRARIES,
@@ -181,7 +181,7 @@ def _owner(file: str) -> str:
 def _stack() -> Iterator[FrameType]:
     """From the code that is being watched, out to the executor that called it."""
     frame: FrameType | None = sys._getframe()
-    while frame and not frame.f_globals.get("__name__", "").startswith("trpo_lab.sweep."):
+    while frame and not frame.f_globals.get("__name__", "").startswith("trpo_lab.execution."):
         if frame.f_code.co_filename != __file__:
             yield frame
         frame = frame.f_back

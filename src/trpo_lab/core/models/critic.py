@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from trpo_lab.config import schema
 from trpo_lab.core.kernels import blocks, shuffle
 from trpo_lab.core.models import network
 from trpo_lab.core.models.network import Network
@@ -14,7 +15,6 @@ from trpo_lab.core.numerics.optimizers import adam
 from trpo_lab.core.numerics.run_tensors import Tensors, concatenate, select
 from trpo_lab.core.rollout import Experience
 from trpo_lab.core.streams import Purpose, Streams
-from trpo_lab.spec import schema
 
 
 class Critic:

@@ -11,12 +11,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from trpo_lab.config import schema
 from trpo_lab.core.models import network
 from trpo_lab.core.models.distributions import Categorical, Gaussian
 from trpo_lab.core.models.jacobian import jacobian
 from trpo_lab.core.models.network import Layer, Network, Pass
 from trpo_lab.envs.interface import EnvShape
-from trpo_lab.spec import schema
 
 # A small last layer starts every action equally likely, or every mean near 0.
 _OUTPUT_GAIN = 0.01

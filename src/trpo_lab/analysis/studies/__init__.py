@@ -1,1 +1,0 @@
-"""A study's declaration, and the verdicts, tables and figures of its claims."""

@@ -1,0 +1,45 @@
+"""A run's final policy, loaded from its record and ready to act in Gymnasium's own environment."""
+
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+
+from trpo_lab.config.schema import Settings
+from trpo_lab.core.models.policy import policy_for
+from trpo_lab.core.normalization import Scaler
+from trpo_lab.envs.catalog import make_gymnasium
+from trpo_lab.envs.spaces import Codec
+from trpo_lab.errors import UserError
+from trpo_lab.tracking.run_folder import POLICY
+from trpo_lab.tracking.stored_run import description_of, find_run, spec_of, use_code_folders
+
+
+class SavedPolicy:
+    """Call it with an observation to get the most likely action. It scales observations as in training."""
+
+    def __init__(self, settings: Settings, tensors: dict[str, torch.Tensor]) -> None:
+        self.settings, self.tensors = settings, tensors
+        self.env_id, self.env_kwargs = settings.env.id, settings.env.arguments
+        with make_gymnasium(self.env_id, self.env_kwargs) as env:
+            self._codec = Codec(env.observation_space, env.action_space, settings.normalize.actions)
+        policy = policy_for(self._codec.shape(None), settings.policy.hidden)
+        if len(tensors["theta"]) != policy.size:
+            raise UserError(f"The spaces of {self.env_id} are not those that this policy was trained on.")
+        self._act = policy.actor(tensors["theta"][None])
+        self._scaler = Scaler(*(tensors[name][None, None] for name in Scaler._fields))
+
+    def __call__(self, observation: Any) -> Any:
+        features = self._scaler(torch.tensor(self._codec.observation(observation))[None, None])
+        return self._codec.action(self._act(features, None)[0, :, 0].numpy())
+
+
+def load_policy(run_id: str, config_dir: Path | str | None = None) -> SavedPolicy:
+    """`run_id` is an MLflow id, an identity or a run folder. `config_dir` holds your own environment."""
+    run = find_run(str(run_id))
+    description, content = description_of(run), run.file(POLICY)
+    if content is None:
+        raise UserError(f"The run {run_id} has no final policy: it diverged, failed or has not ended.")
+    use_code_folders(description, config_dir)
+    return SavedPolicy(spec_of(description).settings, safetensors.torch.load(content))

@@ -1,0 +1,1 @@
+"""Runs from any source, their curves and scores, and the tidy frame."""

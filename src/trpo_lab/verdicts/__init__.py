@@ -1,0 +1,1 @@
+"""Whether one arm beats another, and how to say so."""
