@@ -12,7 +12,7 @@ from trpo_lab.results.readers.files import read_paths
 from trpo_lab.results.readers.request import Request, parse_columns
 from trpo_lab.verdicts.comparison import metric_of
 
-DATA = Path(__file__).parents[3] / "shared/data"
+DATA = Path(__file__).parents[2] / "shared/data"
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="needs the published results")
 
 

@@ -67,7 +67,7 @@ def study_of(master: DictConfig) -> dict[str, Any]:
     """What its arms take from the environment is left to be resolved with each run's config."""
     study = _plain(master.study, True)
     _restore_references(_plain(master.study), study)
-    return stored(study)
+    return dict(stored(study))
 
 
 def _restore_references(declared: Any, resolved: Any, in_settings: bool = False) -> None:

@@ -47,7 +47,8 @@ def biased_tanh_(values: Tensor, bias: Tensor) -> Tensor:
 
 def through_tanh_(change: Tensor, activation: Tensor) -> Tensor:
     """change · (1 − activation²), in place and in one pass over memory."""
-    return torch.ops.aten.tanh_backward.grad_input(change, activation, grad_input=change)
+    torch.ops.aten.tanh_backward.grad_input(change, activation, grad_input=change)
+    return change
 
 
 def slices(tensor: Tensor) -> Iterable[Any]:

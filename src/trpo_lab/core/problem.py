@@ -37,7 +37,8 @@ class Problem:
 
     @property
     def optimizer_state(self) -> Tensors:
-        return self.memory.setdefault("optimizer", {})
+        state: Tensors = self.memory.setdefault("optimizer", {})
+        return state
 
 
 @dataclass

@@ -52,7 +52,7 @@ class Surrogate:
 
     def ascent(self, distribution: Any, action: Tensor, pull: Tensor) -> Tensor:
         """L's gradient in each sample's statistics, where `pull` [run, sample] is ratio · advantage."""
-        gradient = distribution.log_prob_gradient(action) * pull[:, None]
+        gradient: Tensor = distribution.log_prob_gradient(action) * pull[:, None]
         if self.entropy_bonus is not None:
             gradient += self.entropy_bonus[:, None, None] * distribution.entropy_gradient()
         return gradient
@@ -96,7 +96,8 @@ class Point:
     @cached_property
     def log_prob(self) -> Tensor:
         """[run, sample]"""
-        return self.distribution.log_prob(self.surrogate.batch.action)
+        log_prob: Tensor = self.distribution.log_prob(self.surrogate.batch.action)
+        return log_prob
 
     @cached_property
     def log_ratio(self) -> Tensor:

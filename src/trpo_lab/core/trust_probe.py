@@ -35,7 +35,8 @@ def trust(
     features = Scaler(**population.state.scaler)(states)
 
     def probabilities(theta: Tensor) -> Tensor:
-        return policy.distribution(theta, policy.forward(theta, features)).log_p.double().mT.softmax(2)
+        log_p: Tensor = policy.distribution(theta, policy.forward(theta, features)).log_p
+        return log_p.double().mT.softmax(2)
 
     age = _ages(experience, population.state.probe).flatten(1)
     episodes = ((age == 0) & (batch.weight > 0)).sum(1, keepdim=True)

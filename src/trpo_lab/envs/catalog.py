@@ -17,7 +17,7 @@ from trpo_lab.errors import UserError, nearest
 
 _SEEDS = 2**32
 """`numpy.random.RandomState`, and many a simulator, takes no larger seed."""
-_spaces_in_use = WeakValueDictionary[int, gymnasium.Space]()
+_spaces_in_use = WeakValueDictionary[int, gymnasium.Space[Any]]()
 
 
 def make_gymnasium(env_id: str, kwargs: Mapping[str, Any], render_mode: str | None = None) -> gymnasium.Env:

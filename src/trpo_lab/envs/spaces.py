@@ -15,7 +15,9 @@ _OPEN = 1e18
 class Codec:
     """Flattens observations and unflattens actions. Refuses spaces for which that cannot be done."""
 
-    def __init__(self, observation_space: Space, action_space: Space, scale_actions: bool = False) -> None:
+    def __init__(
+        self, observation_space: Space[Any], action_space: Space[Any], scale_actions: bool = False
+    ) -> None:
         """With `scale_actions`, a policy's -1 and 1 stand for the ends of a finite box."""
         self._observation_space, self._action_space = observation_space, action_space
         self._observation_size = _flat_size(observation_space)
@@ -60,7 +62,7 @@ def _centre_and_reach(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np
     return np.where(finite, (low + high) / 2, np.clip(0, low, high)), np.where(finite, (high - low) / 2, 1)
 
 
-def _flat_size(space: Space) -> int:
+def _flat_size(space: Space[Any]) -> int:
     try:
         size = spaces.flatdim(space) if space.is_np_flattenable else 0
     except NotImplementedError:
@@ -73,7 +75,7 @@ def _flat_size(space: Space) -> int:
     return int(size)
 
 
-def _choices(space: Space) -> tuple[int, ...] | None:
+def _choices(space: Space[Any]) -> tuple[int, ...] | None:
     if isinstance(space, spaces.Box):
         return None
     if isinstance(space, spaces.Discrete):
@@ -87,7 +89,7 @@ def _choices(space: Space) -> tuple[int, ...] | None:
     )
 
 
-def _name(space: Space) -> str:
+def _name(space: Space[Any]) -> str:
     """The kind of a space, with those of its parts: a full `repr` can run to many lines."""
     parts = getattr(space, "spaces", ())
     names = ", ".join(map(_name, parts.values() if isinstance(parts, dict) else parts))

@@ -55,15 +55,15 @@ class Dependencies:
     def close(self) -> None:
         self._inspector.close()
 
-    def _findings(self, subject: Subject, settings: dict[str, Any], tabular: bool = False) -> Findings:
-        settings = dict(sorted(settings.items()))
-        key = json.dumps([subject.env_id, subject.targets, settings, tabular])
+    def _findings(self, subject: Subject, kwargs: dict[str, Any], tabular: bool = False) -> Findings:
+        kwargs = dict(sorted(kwargs.items()))
+        key = json.dumps([subject.env_id, subject.targets, kwargs, tabular])
         if key not in self._found:
-            kwargs = revealed(settings, "env.kwargs") if subject.env_id else {}
-            if subject.env_id and find_program(subject.env_id, kwargs):
-                self._found[key] = self._of_program(subject.env_id, kwargs, tabular)
+            given = revealed(kwargs, "env.kwargs") if subject.env_id else {}
+            if subject.env_id and find_program(subject.env_id, given):
+                self._found[key] = self._of_program(subject.env_id, given, tabular)
             else:
-                self._found[key] = self._inspector.inspect(subject, settings, tabular)
+                self._found[key] = self._inspector.inspect(subject, kwargs, tabular)
         return self._found[key]
 
     def _of_program(self, env_id: str, kwargs: dict[str, Any], tabular: bool) -> Findings:

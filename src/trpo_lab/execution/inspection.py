@@ -42,11 +42,11 @@ class Inspector:
         self._process: WorkerProcess | None = None
         self._serves: tuple[Subject, dict[str, str]] | None = None
 
-    def inspect(self, subject: Subject, settings: dict[str, Any], tabular: bool = False) -> Findings:
-        findings = self._ask(subject, settings, tabular)
+    def inspect(self, subject: Subject, kwargs: dict[str, Any], tabular: bool = False) -> Findings:
+        findings = self._ask(subject, kwargs, tabular)
         if findings.wrote_files:  # such as a cache, which it will read from now on
             self.close()
-            findings = self._ask(subject, settings, tabular)
+            findings = self._ask(subject, kwargs, tabular)
         return findings
 
     def close(self) -> None:
@@ -54,14 +54,14 @@ class Inspector:
             self._process.stop()
         self._process = self._serves = None
 
-    def _ask(self, subject: Subject, settings: dict[str, Any], tabular: bool) -> Findings:
+    def _ask(self, subject: Subject, kwargs: dict[str, Any], tabular: bool) -> Findings:
         if self._process is None or self._serves != (subject, dict(os.environ)):
             self.close()
             self._process, self._serves = WorkerProcess(_PROCESS), (subject, dict(os.environ))
             self._process.send((sys.path, subject, referenced))
-        self._process.send((settings, tabular))
+        self._process.send((kwargs, tabular))
         try:
-            answer = self._process.messages.recv()
+            answer: Findings | str = self._process.messages.recv()
         except EOFError:
             self.close()
             name = subject.env_id or ", ".join(subject.targets)

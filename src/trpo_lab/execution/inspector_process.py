@@ -30,20 +30,20 @@ def _serve(requests: Connection, answers: Connection) -> None:
         answers.send(redact(str(error)))
         return
     while True:
-        settings, tabular = requests.recv()
+        kwargs, tabular = requests.recv()
         # In a copy of this process, so that what one set of kwargs reads and caches does not reach the next.
         if (child := os.fork()) == 0:
             try:
-                answers.send(_try(watch, subject, settings, tabular))
+                answers.send(_try(watch, subject, kwargs, tabular))
             finally:
                 os._exit(0 if sys.exception() is None else 1)
         if os.waitpid(child, 0)[1] != 0:
             return
 
 
-def _try(watch: Watch, subject: Subject, settings: dict[str, Any], tabular: bool) -> Findings | str:
+def _try(watch: Watch, subject: Subject, kwargs: dict[str, Any], tabular: bool) -> Findings | str:
     try:
-        values, env = revealed(settings, "env.kwargs" if subject.env_id else "a part"), None
+        values, env = revealed(kwargs, "env.kwargs" if subject.env_id else "a part"), None
         if subject.env_id:
             env = describe(subject.env_id, values)
             if tabular:

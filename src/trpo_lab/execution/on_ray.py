@@ -87,7 +87,7 @@ class RayExecutor:
     def _next_message(self, stream: Any) -> Message:
         job = self._running[stream]
         try:
-            message = ray.get(next(stream))
+            message: Message = ray.get(next(stream))
         except (LocalRayletDiedError, NodeDiedError, WorkerCrashedError, ObjectLostError) as error:
             ray.cancel(stream, force=True)
             message = Ended(job, f"Ray lost a worker ({type(error).__name__}).", may_resume=True)

@@ -54,7 +54,7 @@ class Curve:
         known = ~np.isnan(means)
         if not known.any():
             return means
-        return np.interp(ends, ends[known], means[known], left=np.nan, right=np.nan)
+        return np.asarray(np.interp(ends, ends[known], means[known], left=np.nan, right=np.nan))
 
 
 def window_ends(last_step: float, count: int) -> np.ndarray:

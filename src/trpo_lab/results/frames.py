@@ -56,7 +56,7 @@ def runs_of_frame(frame: pd.DataFrame, notes: list[str], metric: str | None = No
 
 
 def run_numbers(rows: pd.DataFrame) -> np.ndarray:
-    return rows.groupby(RUN, sort=False).ngroup().to_numpy()
+    return np.asarray(rows.groupby(RUN, sort=False).ngroup().to_numpy())
 
 
 def _rows(frame: pd.DataFrame, metric: str | None) -> pd.DataFrame:

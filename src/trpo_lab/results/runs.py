@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from trpo_lab.config.limits import SMALLEST_SPAN, check_scale
+from trpo_lab.config.parameters import Parameters
 from trpo_lab.results.curves import Curve
 from trpo_lab.results.readers.tags import is_return
 from trpo_lab.stats.intervals import Sample
@@ -41,14 +42,14 @@ class Run:
     identity: str | None = None
     run_id: str | None = None
     code: str | None = None
-    settings: dict[str, Any] = field(default_factory=dict)
+    settings: Parameters = field(default_factory=dict)
     metrics: dict[str, float] = field(default_factory=dict)
     labels: dict[str, Any] = field(default_factory=dict)
 
     @property
     def method(self) -> str:
         """The study's arm that the run belongs to, whichever point of that arm's grid it is at."""
-        return self.labels.get("arm", self.arm)
+        return str(self.labels.get("arm", self.arm))
 
     def measured(self, score: Score) -> float | None:
         """The return that a finished run earned."""

@@ -6,9 +6,11 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from trpo_lab.config.limits import LARGEST_RETURN
+from trpo_lab.config.parameters import Parameters
 from trpo_lab.errors import UserError, nearest
 from trpo_lab.results.curves import Curve
 from trpo_lab.results.naming import CODE_DIGITS, canonical, name_by_overrides, split_mixed_arms
+from trpo_lab.results.presets import preset_scales
 from trpo_lab.results.runs import NO_CURVE, Metric, Results, Run
 from trpo_lab.tracking.records import PlannedRun, SweepRecord, TrackedRun
 from trpo_lab.wording import listed, one_line
@@ -58,7 +60,7 @@ def experiment_results(reader: Reader, experiment: str) -> Results:
     tracked = sorted(reader.runs(experiment), key=lambda run: (run.seed, canonical(run.settings)))
     runs = [_run(run, run) for run in tracked]
     # One configuration can have been asked for in several ways; the shortest names all its seeds.
-    wordings: dict[str, dict] = {}
+    wordings: dict[str, Parameters] = {}
     for run in sorted(tracked, key=lambda run: len(run.overrides)):
         wordings.setdefault(canonical(run.settings), run.overrides)
     name_by_overrides(runs, [wordings[canonical(run.settings)] for run in tracked])
@@ -80,14 +82,22 @@ def with_metric(reader: Reader, results: Results, metric: Metric) -> Results:
 
 def planned_run(plan: PlannedRun | TrackedRun) -> Run:
     """Missing, until it is given an outcome."""
+    floor, reference = scale = plan.floor, plan.reference
+    changed = {key.partition(".")[2].partition(".")[0] for key in plan.overrides if key.startswith("env.")}
+    if (
+        "kwargs" in changed
+        and not {"floor", "reference"} & changed
+        and scale == preset_scales().get(plan.env)
+    ):
+        floor = reference = None  # format 1 recorded the preset's scale for a task that was no longer its own
     return Run(
         arm="",
-        env=one_line(plan.settings["env"]),
+        env=one_line(plan.env),
         seed=plan.seed,
         status="missing",
-        budget=plan.settings.get("steps"),
-        floor=plan.floor,
-        reference=plan.reference,
+        budget=plan.budget or None,
+        floor=floor,
+        reference=reference,
         identity=plan.identity,
         settings=plan.settings,
     )

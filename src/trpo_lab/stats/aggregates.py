@@ -19,7 +19,7 @@ def iqm(strata: Strata) -> np.ndarray:
     """Pool the runs, drop ⌊N/4⌋ from each end, average."""
     pooled = np.sort(np.concatenate(strata, axis=-1), axis=-1)
     count = pooled.shape[-1]
-    return pooled[..., count // 4 : count - count // 4].mean(axis=-1)
+    return np.asarray(pooled[..., count // 4 : count - count // 4].mean(axis=-1))
 
 
 def median(strata: Strata) -> np.ndarray:

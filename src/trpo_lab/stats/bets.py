@@ -40,7 +40,7 @@ class Bet(Protocol):
 def mean_evidence(evidence: np.ndarray, axis: int = -1, shares: Sequence[float] | None = None) -> np.ndarray:
     """A mean of e-values is an e-value, however they depend on one another."""
     top = evidence.max(axis=axis, keepdims=True)
-    return np.log(np.average(np.exp(evidence - top), axis, shares)) + top.squeeze(axis)
+    return np.asarray(np.log(np.average(np.exp(evidence - top), axis, shares)) + top.squeeze(axis))
 
 
 @dataclass(frozen=True, eq=False)

@@ -39,7 +39,7 @@ class Gap:
         return mean_evidence(self.pairs.above(value, times))
 
     def below(self, value: float, times: float = 1) -> np.ndarray:
-        return self.pairs.below(value, times).min(axis=-1)
+        return np.asarray(self.pairs.below(value, times).min(axis=-1))
 
 
 @dataclass(frozen=True)
@@ -57,10 +57,10 @@ class GapLead:
 
     def above(self, value: float, times: float = 1) -> np.ndarray:
         """Whichever of our pairs is the widest, some pair of theirs is wider."""
-        return mean_evidence(self.contrasts.above(value, times), axis=-1).min(axis=-1)
+        return np.asarray(mean_evidence(self.contrasts.above(value, times), axis=-1).min(axis=-1))
 
     def below(self, value: float, times: float = 1) -> np.ndarray:
-        return mean_evidence(self.contrasts.below(value, times), axis=-2).min(axis=-1)
+        return np.asarray(mean_evidence(self.contrasts.below(value, times), axis=-2).min(axis=-1))
 
 
 def pair_means(scores: np.ndarray, planned: np.ndarray) -> np.ndarray:
@@ -71,13 +71,12 @@ def pair_means(scores: np.ndarray, planned: np.ndarray) -> np.ndarray:
 
     def mean_loss(first: np.ndarray, second: np.ndarray, counted: np.ndarray) -> np.ndarray:
         both = counted[:, None] & counted[None]
-        return np.where(both, first[:, None] - second[None], 0).sum(axis=-1) / np.maximum(
-            both.sum(axis=-1), 1
-        )
+        total: np.ndarray = np.where(both, first[:, None] - second[None], 0).sum(axis=-1)
+        return np.asarray(total / np.maximum(both.sum(axis=-1), 1))
 
     low, high = np.nan_to_num(scores, nan=0.0), np.nan_to_num(scores, nan=1.0)
     seen = mean_loss(scores, scores, planned & ~np.isnan(scores))
-    return np.clip(seen, mean_loss(low, high, planned), mean_loss(high, low, planned))
+    return np.asarray(np.clip(seen, mean_loss(low, high, planned), mean_loss(high, low, planned)))
 
 
 def decades_within(points: Sequence[float], best: int, is_close: np.ndarray) -> tuple[float, float] | None:

@@ -64,7 +64,7 @@ def exact_chance(tasks: Sequence[Arms]) -> float:
 
 
 def _doubled_midranks(counts: np.ndarray) -> np.ndarray:
-    return 2 * np.cumsum(counts) - counts + 1
+    return np.asarray(2 * np.cumsum(counts) - counts + 1)
 
 
 def _counted(ours: np.ndarray, theirs: np.ndarray) -> float:

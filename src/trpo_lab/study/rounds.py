@@ -31,7 +31,7 @@ def train_in_rounds(
     """`runs` are all that the study may need, each place's in the order of their seeds."""
     planned: dict[Place, list[PlannedRun]] = {}
     for run in runs:
-        planned.setdefault((one_line(run.settings["env"]), one_line(run.labels["name"])), []).append(run)
+        planned.setdefault((one_line(run.env), one_line(run.labels["name"])), []).append(run)
     claims = record.declared.claims
     needs = {
         name: {place for place, plans in planned.items() if plans[0].labels["arm"] in arms_of(claim)}

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from itertools import count, islice
 from typing import TYPE_CHECKING, Any
 
+from trpo_lab.config.parameters import Parameters
 from trpo_lab.errors import UserError
-from trpo_lab.execution.study_checks import check_size, notices_on_scales
+from trpo_lab.study.checks import check_size, notices_on_scales
 from trpo_lab.study.declaration import (
     Arm,
     Choice,
@@ -99,7 +100,7 @@ class Cell:
     study: Study
     name: str
     env: str
-    defaults: dict[str, Any]
+    defaults: Parameters
     """The settings that the arm reads, before any is tuned or varied."""
     unread: list[str]
 

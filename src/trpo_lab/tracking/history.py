@@ -23,7 +23,7 @@ class History:
         for identity in reversed(self._planned[settings_hash(settings)].get(seed, [])):
             folder = self._workspace.folder(identity)
             if (result := folder.result()).is_done:
-                return folder.description()["code"] | result.reads
+                return dict(folder.description()["code"] | result.reads)
         return None
 
     @cached_property

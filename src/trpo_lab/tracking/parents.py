@@ -61,7 +61,7 @@ class Parents:
         ).info.run_id
         self._store.client.set_terminated(run_id)
         self._ids[configuration].append(run_id)
-        return run_id
+        return str(run_id)
 
 
 def parameters(settings: Parameters) -> list[Param]:

@@ -109,7 +109,7 @@ class Reader:
 
 
 def _plan(run: Run) -> dict[str, Any]:
-    return json.loads(joined_tag(tags.PLAN, run.data.tags))
+    return dict(json.loads(joined_tag(tags.PLAN, run.data.tags)))
 
 
 def _tracked(run: Run) -> TrackedRun:

@@ -26,7 +26,7 @@ def retry_only_when_asked_to_wait() -> None:
     Its one setting turns off all retries or none, so its sessions are given this rule instead.
     """
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
-    mlflows_own = request_utils._get_request_session
+    mlflows_own: Any = request_utils._get_request_session
 
     def session(*arguments: Any, **keywords: Any) -> Any:
         made = mlflows_own(*arguments, **keywords)

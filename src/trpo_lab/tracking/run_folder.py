@@ -75,7 +75,7 @@ class RunFolder:
     def description(self) -> dict[str, Any]:
         description = json.loads((self.path / DESCRIPTION).read_bytes())
         check_format(description, "run folder")
-        return description
+        return dict(description)
 
     def keep_records(self, count: int) -> None:
         """Drop the iterations that a resumed run is about to repeat."""

@@ -35,7 +35,7 @@ def description_of(run: StoredRun) -> dict[str, Any]:
         )
     description = json.loads(content)
     check_format(description, "run")
-    return description
+    return dict(description)
 
 
 def spec_of(description: dict[str, Any]) -> RunSpec:

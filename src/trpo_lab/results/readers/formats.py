@@ -85,7 +85,7 @@ def open_files(files: Iterable[Path], request: Request) -> Found:
 def read_table(sheet: Sheet, request: Request) -> Part:
     if own_runs.recognises(sheet.names):
         return own_runs.read(sheet, request)
-    return (tidy if is_declared(sheet.names, request) else wide).read(sheet, request)
+    return (tidy.read if is_declared(sheet.names, request) else wide.read)(sheet, request)
 
 
 def is_declared(header: Row, request: Request) -> bool:

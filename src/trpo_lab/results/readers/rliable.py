@@ -80,7 +80,9 @@ def _looks_like_curves(array: np.ndarray) -> bool:
     if array.ndim != 2 or array.shape[1] < _FEWEST_TASKS_FOR_A_TREND:
         return False
     ranks = pd.DataFrame(array).mean().dropna().rank()
-    return ranks.nunique() > 1 and ranks.corr(ranks.index.to_series()) > min(0.7, 3 / np.sqrt(len(ranks)))
+    return bool(
+        ranks.nunique() > 1 and ranks.corr(ranks.index.to_series()) > min(0.7, 3 / np.sqrt(len(ranks)))
+    )
 
 
 def _rows(path: Path, array: np.ndarray, tasks: list[str]) -> pd.DataFrame:

@@ -66,4 +66,4 @@ def _records(path: Path) -> Iterator[bytes]:
 
 def _checksum(content: bytes) -> int:
     crc = crc32c(content)
-    return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
+    return int(((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)

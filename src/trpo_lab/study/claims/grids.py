@@ -44,7 +44,7 @@ class GridScores:
 
     @property
     def seeds(self) -> int:
-        return self.scores.shape[1]
+        return int(self.scores.shape[1])
 
     def losses(self) -> np.ndarray:
         return pair_means(self.scores, self.planned)

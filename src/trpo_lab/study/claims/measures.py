@@ -78,7 +78,7 @@ def settled(run: Run) -> Curve:
     Acrobot, the curve opens too high and drops once the long ones come in. That is neither an early
     success nor a fall of the policy's.
     """
-    curve, copies = run.curve, run.settings.get("rollout.envs", 1)
+    curve, copies = run.curve, int(str(run.settings.get("rollout.envs", 1)))
     opening = curve.values[curve.steps <= min(copies * LONGEST_FIRST_EPISODE, (run.budget or 0) / 2)]
     start = int(opening.argmin()) if copies > 1 and len(opening) else 0
     return Curve(curve.steps[start:], curve.values[start:])
