@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,7 +27,7 @@ class Interval:
 
 def critical_value(freedom: float | np.ndarray) -> np.ndarray:
     """Standard errors to either side."""
-    return np.asarray(stdtrit(freedom, 1 - ALPHA / 2))
+    return stdtrit(freedom, 1 - ALPHA / 2)
 
 
 def mean_of(sample: Sample) -> float:
@@ -57,3 +57,7 @@ def mean_interval(sample: Sample, paired: bool) -> Interval:
     freedom = 1 / sum((errors[block] / error) ** 4 / (fewest[block] - 1) for block in errors)
     reach = float(critical_value(freedom)) * error
     return Interval(estimate, estimate - reach, estimate + reach)
+
+
+def shared_environments(*samples: Mapping[str, object]) -> list[str]:
+    return [env for env in samples[0] if all(env in sample for sample in samples)]
