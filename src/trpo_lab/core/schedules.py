@@ -1,7 +1,10 @@
 """Schedules for Δ. Each maps one run's progress to the share of `delta` that its next update may use."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
+
+_SHOW_THE_BUDGET = ("budget", "__dict__", "__getstate__")
 
 
 @dataclass
@@ -18,6 +21,20 @@ class Progress:
     """Whether an episode ended in the last iteration."""
     share: float = 1.0
     """What the schedule gave last."""
+    budget_was_read: bool = False
+    """Until it is, the run is the start of any longer one."""
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in _SHOW_THE_BUDGET:
+            self.budget_was_read = True
+        return super().__getattribute__(name)
+
+    def ends_within(self, steps: int) -> bool:
+        """For the loop alone: when to stop is no part of what a run learns."""
+        return bool(self.steps + steps >= super().__getattribute__("budget"))
+
+    def without_budget(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.name != "budget"}
 
     @property
     def elapsed(self) -> float:

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -37,6 +37,8 @@ class Iteration:
     """Set on the run's last iteration."""
     policy: dict[str, Tensor] | None = None
     """The final policy of a finished run."""
+    before: Snapshot | None = None
+    """On a run's last iteration, its state before it, unless there was none or it cannot be saved."""
 
 
 @dataclass
@@ -60,7 +62,7 @@ class Training:
         progress = [Progress(settings.steps) for _ in specs]
         state = None
         if snapshots:
-            progress = [Progress(**each.counters["progress"]) for each in snapshots]
+            progress = [Progress(settings.steps, **each.counters["progress"]) for each in snapshots]
             tensors = nest(concatenate(each.tensors for each in snapshots))
             self._env.restore(tensors.pop("env"))
             state = State(**tensors)
@@ -69,24 +71,44 @@ class Training:
     def __iter__(self) -> Iterator[list[Iteration]]:
         with closing(self._env):
             while self._runs:
+                before = self._snapshots(self._rows_that_may_end())
                 # A diverging run overflows in its own rows only, and is reported as diverged.
                 with torch.inference_mode(), np.errstate(all="ignore"):
                     iterations = self._iterate()
                     self._drop_ended(iterations)
+                for iteration in iterations:
+                    iteration.before = before.get(iteration.run) if iteration.status else None
                 yield iterations
 
     def snapshots(self) -> dict[int, Snapshot]:
         """Of each run that is still training; none if the environment cannot be saved."""
-        env_state = self._population.env.state() if self._runs else None
+        return self._snapshots(range(len(self._runs)))
+
+    def _rows_that_may_end(self) -> list[int]:
+        population = self._population
+        rollout, patience = population.settings.rollout, population.settings.stop.patience
+        most_steps = rollout.envs * (rollout.steps or population.env.shape.max_steps or 0)
+        return [
+            row
+            for row, progress in enumerate(population.progress)
+            if progress.iteration
+            and (progress.ends_within(most_steps) or (patience and progress.stalled + 1 >= patience))
+        ]
+
+    def _snapshots(self, rows: Sequence[int]) -> dict[int, Snapshot]:
+        env_state = self._population.env.state() if rows else None
         if env_state is None:
             return {}
         tensors = flatten({**vars(self._population.state), "env": env_state})
         return {
-            run: Snapshot(
+            self._runs[row]: Snapshot(
                 {name: _own(tensor[row : row + 1]) for name, tensor in tensors.items()},
-                {"progress": asdict(self._population.progress[row]), "totals": dict(self._totals[run])},
+                {
+                    "progress": self._population.progress[row].without_budget(),
+                    "totals": dict(self._totals[self._runs[row]]),
+                },
             )
-            for row, run in enumerate(self._runs)
+            for row in rows
         }
 
     def _iterate(self) -> list[Iteration]:
@@ -105,7 +127,7 @@ class Training:
             iteration = Iteration(run, progress.steps, points)
             if not is_finite:
                 iteration.status = "diverged"
-            elif progress.steps >= progress.budget or (patience and progress.stalled >= patience):
+            elif progress.ends_within(0) or (patience and progress.stalled >= patience):
                 iteration.status = "finished"
             if is_finite and (iteration.status or (every and progress.steps % every < taken)):
                 due.append(row)
