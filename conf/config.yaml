@@ -48,6 +48,7 @@ report: true
 dry_run: false
 store_diff: false
 checkpoint_seconds: 10
+keep_state: true
 
 hydra:
   mode: MULTIRUN

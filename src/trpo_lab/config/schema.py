@@ -125,3 +125,4 @@ class Execution(Section):
     dry_run: bool
     store_diff: bool
     checkpoint_seconds: NonNegative
+    keep_state: bool = True
