@@ -4,12 +4,13 @@ import functools
 import itertools
 import os
 import time
-from collections import deque
-from dataclasses import dataclass, field
+from collections import Counter, deque
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from filelock import BaseFileLock
 
+from trpo_lab.execution.continuation import OTHER_MACHINE, Shorter
 from trpo_lab.execution.dependencies import edited_meanwhile
 from trpo_lab.execution.display import Display
 from trpo_lab.execution.grouping import populations
@@ -36,12 +37,14 @@ class Context:
     code_folders: list[str]
     checkpoint_seconds: float
     store_diff: bool
+    keep_state: bool
 
 
 @dataclass
 class _Claimed:
     run: PlannedRun
     lock: BaseFileLock
+    continues: Shorter | None = None
     next_iteration: int | None = None
     sent_early: bool = False
 
@@ -52,6 +55,8 @@ class Tally:
     by_others: int = 0
     """Trained meanwhile by another command in this folder."""
     failed: list[str] = field(default_factory=list)
+    not_continued: Counter[str] = field(default_factory=Counter)
+    """Runs whose worker refused the shorter run's state, by what there is to say of them."""
 
 
 class Driver:
@@ -64,7 +69,7 @@ class Driver:
         display: Display,
     ) -> None:
         self._context, self._configurations = context, planner.configurations
-        self._present = planner.dependencies.present
+        self._present, self._shorter = planner.dependencies.present, planner.shorter
         self._executor, self._tracker, self._display = executor, tracker, display
         self._queue: deque[list[PlannedRun]] = deque()
         self._held_by_others: list[PlannedRun] = []
@@ -122,7 +127,11 @@ class Driver:
             self._held_by_others.append(run)
             return None
         if not folder.result().is_done:
-            return _Claimed(run, lock)
+            shorter = self._shorter(run)
+            if shorter is None or shorter.obstacle:
+                return _Claimed(run, lock)
+            folder.take_over(shorter.folder)
+            return _Claimed(run, lock, shorter)
         lock.release()
         self.tally.by_others += 1
         self._display.finish(run)
@@ -140,6 +149,7 @@ class Driver:
             shared.code,
             context.code_folders,
             context.checkpoint_seconds,
+            context.keep_state,
         )
 
     def _description(self, run: PlannedRun) -> dict[str, Any]:
@@ -166,6 +176,8 @@ class Driver:
         claimed, folder = claims[identity], self._context.workspace.folder(identity)
         if claimed.next_iteration != report.records[0]["iteration"]:
             folder.keep_records(report.records[0]["iteration"])
+        if claimed.continues and report.records[0]["iteration"] == 0:
+            self.tally.not_continued[replace(claimed.continues, obstacle=OTHER_MACHINE).news] += 1
         folder.append(report.records)
         last = report.records[-1]
         claimed.next_iteration = last["iteration"] + 1
@@ -176,12 +188,15 @@ class Driver:
             return
         if report.status:
             final = last["metrics"].get("eval/return")
+            if report.state:
+                folder.keep_state(*report.state)
             folder.finish(
                 report.status,
                 final if report.status == "finished" else None,
                 report.policy,
                 message.hardware,
                 message.reads,
+                report.no_state_because,
             )
             claims.pop(identity).lock.release()
             self.tally.trained += 1

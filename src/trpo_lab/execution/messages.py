@@ -20,6 +20,7 @@ class Job:
     code: Fingerprint
     code_folders: list[str]
     checkpoint_seconds: float
+    keep_state: bool = False
 
     @property
     def device(self) -> str:
@@ -43,6 +44,9 @@ class RunReport:
     """The iterations that it covers, and its content."""
     status: Status | None = None
     policy: bytes | None = None
+    state: tuple[int, bytes] | None = None
+    """As a checkpoint is, for a longer run to go on from."""
+    no_state_because: str | None = None
 
 
 @dataclass(frozen=True)

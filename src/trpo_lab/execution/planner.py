@@ -13,6 +13,7 @@ from trpo_lab.config.run import RunSpec
 from trpo_lab.config.schema import Execution
 from trpo_lab.envs.trial import EnvInfo
 from trpo_lab.errors import UserError
+from trpo_lab.execution.continuation import Shorter
 from trpo_lab.execution.cost import Cost, check_fits, estimate
 from trpo_lab.execution.dependencies import BEHAVIOUR, Dependencies, differences
 from trpo_lab.tracking.fingerprint import Fingerprint
@@ -97,6 +98,18 @@ class Planner:
             return []
         code, present = self.configurations[run.identity].code, self.dependencies.present
         return differences(before, {name: present(name) for name in before if name not in BEHAVIOUR} | code)
+
+    def shorter(self, run: PlannedRun) -> Shorter | None:
+        """What it would go on from, unless it has a checkpoint of its own."""
+        shared, folders = self.configurations[run.identity], self._history.shorter(run.settings, run.seed)
+        if not folders or self._workspace.folder(run.identity).checkpoint():
+            return None
+
+        def identity_with(steps: int) -> str:
+            settings = {**run.settings, "steps": steps}
+            return identity(configuration_hash(settings, shared.example, shared.code), run.seed)
+
+        return Shorter.best(folders, identity_with)
 
     def _configuration(self, resolved: Resolved, env: EnvInfo, seeds: list[int]) -> Configuration:
         spec = resolved.spec

@@ -51,6 +51,7 @@ class Session:
             list(code_folders),
             execution.checkpoint_seconds,
             execution.store_diff,
+            execution.keep_state,
         )
         self._tracker: Tracker | None = None
         self._failed: list[str] = []
@@ -155,6 +156,7 @@ class Session:
             driver.train(runs)
         tally = driver.tally
         self._failed += tally.failed
+        self._say_counts(tally.not_continued)
         others = f"; another command trained {tally.by_others} meanwhile" if tally.by_others else ""
         self.say(
             f"Trained {counted(tally.trained, 'run')} in {duration(time.monotonic() - started)}{others}."
@@ -174,6 +176,11 @@ class Session:
         for cause, count in causes.items():
             if cause:
                 self.say(f"Changed since {counted(count, 'run')} last trained here: {cause}.")
+        self._say_counts(Counter(each.news for each in map(self._planner.shorter, missing) if each))
+
+    def _say_counts(self, counts: Counter[str]) -> None:
+        for news, count in counts.items():
+            self.say(f"{news}: {counted(count, 'run')}.")
 
     def _notice_unread(self, runs: Sequence[PlannedRun]) -> None:
         values = defaultdict(set)

@@ -15,8 +15,9 @@ import safetensors.torch
 import threadpoolctl
 import torch
 
-from trpo_lab.core.training import Snapshot, Training
+from trpo_lab.core.training import Iteration, Snapshot, Training
 from trpo_lab.errors import UserError
+from trpo_lab.execution import continuation
 from trpo_lab.execution.guard import Guard
 from trpo_lab.execution.messages import Ended, Job, Message, Progressed, RunReport
 from trpo_lab.tracking.run_folder import Record
@@ -99,6 +100,10 @@ def _train(
             )
             run.status = iteration.status
             run.policy = safetensors.torch.save(iteration.policy) if iteration.policy else None
+            if iteration.status:
+                run.no_state_because = _why_keep_no_state(job, iteration, number)
+                if iteration.before and not run.no_state_because:
+                    run.state = (number, _dump(iteration.before, job.device, guard))
         if (started := time.monotonic()) >= next_checkpoint:
             for place, snapshot in training.snapshots().items():
                 reports[identities[place]].checkpoint = (number + 1, _dump(snapshot, job.device, guard))
@@ -108,6 +113,16 @@ def _train(
             yield _progressed(job, guard, reports)
             reports, next_report = defaultdict(RunReport), time.monotonic() + _REPORT_SECONDS
     yield _progressed(job, guard, reports)
+
+
+def _why_keep_no_state(job: Job, last: Iteration, number: int) -> str | None:
+    if last.status == "diverged":
+        return continuation.DIVERGED
+    if last.before is None:
+        return continuation.UNSAVED_ENVIRONMENT if number else continuation.ONE_ITERATION
+    if last.before.counters["progress"]["budget_was_read"] or continuation.is_given_budget(job.example):
+        return continuation.READ_BUDGET
+    return None if job.keep_state else continuation.NOT_ASKED
 
 
 def _progressed(job: Job, guard: Guard, reports: dict[str, RunReport]) -> Progressed:

@@ -25,7 +25,7 @@ class _Recorded:
 
     @property
     def budget(self) -> int:
-        return steps if isinstance(steps := self.settings.get("steps"), int) else 0
+        return budget_of(self.settings)
 
 
 @dataclass(frozen=True)
@@ -108,6 +108,10 @@ class TrackedRun(_Recorded):
     reference: float | None
     overrides: Parameters = field(default_factory=dict)
     """Those of the first sweep that logged it."""
+
+
+def budget_of(settings: Parameters) -> int:
+    return steps if isinstance(steps := settings.get("steps"), int) else 0
 
 
 def check_format(data: dict[str, Any], what: str) -> None:

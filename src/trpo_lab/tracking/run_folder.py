@@ -38,6 +38,8 @@ class Result:
     """Of the files that it vouches for: a power cut can leave them shorter than they were written."""
     reads: dict[str, str] = field(default_factory=dict)
     """What it read in training, beyond its fingerprint."""
+    no_state_because: str | None = None
+    """Why it kept no state for a longer run to go on from."""
 
     @property
     def is_done(self) -> bool:
@@ -68,7 +70,7 @@ class RunFolder:
         return lock is None
 
     def begin(self, description: dict[str, Any]) -> None:
-        for stale in [self.path / RESULT, *self.path.glob(".*.partial")]:
+        for stale in [self.path / RESULT, *self.path.glob(".*.partial"), *self.path.glob("state-*")]:
             stale.unlink(missing_ok=True)
         write_json(self.path / DESCRIPTION, description)
 
@@ -102,17 +104,26 @@ class RunFolder:
         return [record["step"] for record in records], [record["metrics"][metric] for record in records]
 
     def save_checkpoint(self, iterations: int, content: bytes) -> None:
-        path = self.path / _checkpoint_name(iterations, content)
+        path = self.path / _state_name("checkpoint", iterations, content)
         write_atomically(path, content)
         self._drop_checkpoints(keep=path)
 
     def checkpoint(self) -> bytes | None:
-        """A checkpoint that is whole, and whose iterations are all on record."""
-        for path in self.path.glob("checkpoint-*"):
-            content, iterations = path.read_bytes(), int(path.name.split("-")[1])
-            if path.name == _checkpoint_name(iterations, content) and len(self.records()) >= iterations:
-                return content
-        return None
+        return found[1] if (found := self._whole_state("checkpoint")) else None
+
+    def keep_state(self, iterations: int, content: bytes) -> None:
+        """The result does not vouch for it, so deleting it loses nothing but time."""
+        write_atomically(self.path / _state_name("state", iterations, content), content)
+
+    def kept_state(self) -> tuple[int, bytes] | None:
+        return self._whole_state("state")
+
+    def take_over(self, shorter: RunFolder) -> None:
+        """Become that run as it was when it kept its state, as if interrupted there."""
+        if state := shorter.kept_state():
+            self.keep_records(0)
+            self.append(shorter.records()[: state[0]])
+            self.save_checkpoint(*state)
 
     def finish(
         self,
@@ -121,13 +132,15 @@ class RunFolder:
         policy: bytes | None,
         hardware: dict[str, str],
         reads: dict[str, str],
+        no_state_because: str | None = None,
     ) -> None:
         files = [self.path / DESCRIPTION, self._records]
         if policy is not None:
             write_atomically(self.path / POLICY, policy)
             files.append(self.path / POLICY)
         sizes = {path.name: path.stat().st_size for path in files}
-        write_json(self.path / RESULT, vars(Result(status, final, hardware, sizes=sizes, reads=reads)))
+        result = Result(status, final, hardware, None, sizes, reads, no_state_because)
+        write_json(self.path / RESULT, vars(result))
         self._drop_checkpoints()
 
     def fail(self, error: str) -> None:
@@ -139,6 +152,14 @@ class RunFolder:
             if all((self.path / name).stat().st_size == size for name, size in result.sizes.items()):
                 return result
         return Result("unfinished")
+
+    def _whole_state(self, kind: str) -> tuple[int, bytes] | None:
+        """One that is undamaged, and whose iterations are all on record."""
+        for path in self.path.glob(f"{kind}-*"):
+            content, iterations = path.read_bytes(), int(path.name.split("-")[1])
+            if path.name == _state_name(kind, iterations, content) and len(self.records()) >= iterations:
+                return iterations, content
+        return None
 
     def _lines(self) -> list[bytes]:
         try:
@@ -174,5 +195,5 @@ def digest(points: Points) -> str:
     return hashlib.sha256(repr(sorted(points.items())).encode()).hexdigest()[:16]
 
 
-def _checkpoint_name(iterations: int, content: bytes) -> str:
-    return f"checkpoint-{iterations}-{zlib.crc32(content):08x}.safetensors"
+def _state_name(kind: str, iterations: int, content: bytes) -> str:
+    return f"{kind}-{iterations}-{zlib.crc32(content):08x}.safetensors"
