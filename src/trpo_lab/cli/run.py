@@ -34,6 +34,8 @@ _ONE_JOB = re.compile(r"\+*hydra\.mode=|--(run|cfg|info|help|multirun)\b|-[rcihm
 
 
 def run(arguments: Sequence[str]) -> list[SweepRecord]:
+    for argument in arguments:
+        _check_nesting(argument)
     arguments = list(map(concealed_argument, arguments))
     command = Command(shlex.join(["trpo-lab", "run", *arguments]))
     COMMAND.set(command)
@@ -66,7 +68,6 @@ def _task(composed: DictConfig) -> float:
 def _for_hydra(arguments: Sequence[str]) -> Iterator[str]:
     for argument in arguments:
         group, _, choice = argument.partition("=")
-        _check_nesting(group, choice)
         if group in OFF_BY_DEFAULT and choice == "null":
             continue
         if group in GROUPS and choice:
@@ -78,8 +79,9 @@ def _for_hydra(arguments: Sequence[str]) -> Iterator[str]:
         yield f"++{argument}" if _OPEN_SECTIONS.match(argument) else argument
 
 
-def _check_nesting(key: str, value: str) -> None:
-    """Hydra's parser and OmegaConf recurse."""
+def _check_nesting(argument: str) -> None:
+    """Hydra's parser and OmegaConf recurse, so this comes before any use of them."""
+    key, _, value = argument.partition("=")
     unquoted = re.sub(r"'[^']*'|\"[^\"]*\"", "", value)
     brackets = max(accumulate((letter in "[{(") - (letter in "]})") for letter in unquoted), default=0)
     if (depth := brackets + key.count(".") * bool(value)) > MAX_NESTING:
