@@ -63,3 +63,62 @@ def test_a_users_solver_gets_what_it_declares_and_that_is_part_of_the_identity(h
         (here / "solver/mine.yaml").write_text(f"target: my_solver:stay\nreads: [{reads}]")
         run(arguments)
         assert "0 reused" in capsys.readouterr().out
+
+
+def test_a_users_region_is_drawn_in_its_own_measure(here):
+    mine = ["--config-dir", str(ROOT / "examples/extension"), "constraint=box", "schedule=constant"]
+    run([*mine, *TINY, "seed=0", "report=true", "hydra.sweep.dir=out"])
+    store = client(here)
+    (trained,) = seeded_runs(store)
+    moved = max(point.value for point in store.get_metric_history(trained.info.run_id, "update/distance"))
+    assert moved > 0
+    panel = (here / "out/report/figures/distance-1.svg").read_text(encoding="utf-8")
+    assert f"(largest {moved / 0.01:.3f})" in panel
+
+
+RANGED = """
+target: sign_step:sign_step
+reads: [constraint, lr]
+threshold: 1
+_settings_:
+  threshold: {type: float, range: "(0, 1]", means: Smaller gradients count as 0}
+"""
+BUILT_IN = """
+target: trpo_lab.core.updates.clip:clip
+reads: [constraint, lr, optimizer]
+steps: 3
+max_norm: 2
+"""
+
+
+def plan_variant(here, text, *overrides):
+    (here / "variant").mkdir(exist_ok=True)
+    (here / "variant/mine.yaml").write_text(text)
+    shutil.copy(ROOT / "examples/extension/sign_step.py", here)
+    run(["--config-dir", ".", "variant=mine", "seed=0", "dry_run=true", *overrides])
+
+
+@pytest.mark.parametrize(
+    ("text", "override"), [(RANGED, "variant.threshold=0.5,1"), (BUILT_IN, "variant.max_norm=0.5,1")]
+)
+def test_a_declared_type_wins_over_that_of_the_default(here, capsys, text, override):
+    plan_variant(here, text, override)
+    assert "2 to train" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("text", "overrides", "words"),
+    [
+        (RANGED, ["variant.threshold=0"], "variant.threshold cannot be 0: it should be greater than 0"),
+        (RANGED, ["variant.threshold=1.5"], "cannot be 1.5: it should be less than or equal to 1"),
+        (RANGED.replace("(0, 1]", "0 to 1"), [], "variant._settings_ cannot be '0 to 1'"),
+        (RANGED.replace("threshold: 1\n", ""), [], "needs a value for variant.threshold"),
+        (BUILT_IN, ["variant.steps=0"], "variant.steps cannot be 0"),
+        (BUILT_IN.replace("max_norm: 2", "max_norm: -2"), [], "variant.max_norm cannot be -2"),
+        (BUILT_IN.replace("max_norm", "max_nrom"), [], "Did you mean 'variant.max_norm'"),
+    ],
+    ids=["open end", "closed end", "no interval", "no default", "override", "default", "misspelt"],
+)
+def test_a_users_yaml_is_held_to_its_own_ranges_or_to_those_of_its_target(here, text, overrides, words):
+    with pytest.raises(UserError, match=re.escape(words)):
+        plan_variant(here, text, *overrides)

@@ -1,6 +1,8 @@
 import json
 import re
 
+import pandas as pd
+import pytest
 from commands import TINY
 
 from trpo_lab.cli.run import run
@@ -20,13 +22,17 @@ def test_a_users_study_runs_and_a_moved_margin_is_owned_up_to(here, capsys):
     (here / "study").mkdir()
     (here / "study/mine.yaml").write_text(STUDY)
     changes = ["seed=range(3)", "study.claims.wins.margin=0.5", "report=true", "hydra.sweep.dir=out"]
-    run(["--config-dir", ".", "study=mine", *TINY, *changes])
+    # TINY changes the task, so the preset's scale is gone, and without one no mean is judged.
+    run(["--config-dir", ".", "study=mine", *TINY, "env.floor=0", "env.reference=40", *changes])
     assert "study.claims.wins.margin=0.5, in place of the study's own" in capsys.readouterr().out
-    verdicts = [
-        claim["verdict"] for claim in json.loads((here / "out/report/report.json").read_text())["claims"]
-    ]
-    assert len(verdicts) == 2
-    assert verdicts[0] == "untestable"
+    flat, wins = json.loads((here / "out/report/report.json").read_text())["claims"]
+    assert flat["verdict"] == "untestable"
+    assert "lr" in flat["sentence"]
+    assert (wins["verdict"], wins["by"], wins["margin"]) == ("inconclusive", "mean", 0.5)
+    assert wins["seeds"] == {"clip": {"CartPole-v1": 3}, "plain": {"CartPole-v1": 3}}
+    means = pd.read_csv(here / "out/report/tables/runs.csv").groupby("arm").final.mean()
+    assert means["clip"] != means["plain"]
+    assert wins["estimate"] == pytest.approx((means["clip"] - means["plain"]) / 40)
 
 
 def test_a_dry_run_gives_a_whole_grid_one_row(here, capsys):

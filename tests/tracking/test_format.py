@@ -55,6 +55,27 @@ def test_a_run_of_older_libraries_is_not_current_and_names_the_versions_that_it_
     assert "mean return" in command(here, "evaluate", stored.name, "--episodes", "2")
 
 
+@pytest.mark.parametrize("version", [1])
+@pytest.mark.parametrize(
+    ("overrides", "scale"),
+    [
+        ({}, [-1600, -140]),
+        ({"env.kwargs.g": 2.0}, []),
+        ({"env.kwargs.g": 2.0, "env.floor": -1600.0, "env.reference": -140.0}, [-1600, -140]),
+    ],
+    ids=["the preset's task", "another task", "another task with a declared scale"],
+)
+def test_a_presets_scale_holds_only_for_the_presets_task(stored, here, overrides, scale):
+    """Format 1 recorded the preset's floor and reference whatever the kwargs."""
+    (path,) = here.glob("multirun/sweeps/*.json")
+    record = json.loads(path.read_text())
+    record["runs"][0]["overrides"] |= overrides
+    path.write_text(json.dumps(record))
+    sync(print)
+    frame = trpo_lab.load("sample", sweep="latest")
+    assert frame.reindex(columns=["floor", "reference"]).iloc[0].dropna().tolist() == scale
+
+
 def test_a_later_format_is_refused(stored):
     path = stored / "run.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 3}))
