@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from markdown_it import MarkdownIt
 
 from trpo_lab.cli.commands import app
 from trpo_lab.cli.run import run
+from trpo_lab.config.paths import PACKAGE
 
 SMALL = [*TINY, "report=true", "workers=1", "seed=range(3)"]
 SMALL_STUDY = ["study.tuning.points=3"]
@@ -170,3 +172,14 @@ def test_every_link_leads_somewhere():
                 target = page.parent / path if path else page
                 assert target.exists(), f"{page.name}: {link}"
                 assert not anchor or anchor in anchors(target), f"{page.name}: {link}"
+
+
+def test_the_page_of_parts_is_what_the_configs_declare():
+    printed = output_of(runpy.run_path, str(ROOT / "scripts/parts_page.py"))
+    assert printed == (ROOT / "docs/parts.md").read_text()
+
+
+def test_every_file_that_the_map_names_exists():
+    paths = re.findall(r"`([\w/]+(?:\.py|\.yaml|/))`", (ROOT / "docs/architecture.md").read_text())
+    assert len(paths) > 50
+    assert [path for path in paths if not any((top / path).exists() for top in (ROOT, PACKAGE))] == []
