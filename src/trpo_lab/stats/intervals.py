@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,7 +27,7 @@ class Interval:
 
 def critical_value(freedom: float | np.ndarray) -> np.ndarray:
     """Standard errors to either side."""
-    return stdtrit(freedom, 1 - ALPHA / 2)
+    return np.asarray(stdtrit(freedom, 1 - ALPHA / 2))
 
 
 def mean_of(sample: Sample) -> float:
