@@ -78,11 +78,11 @@ def _restore_references(declared: Any, resolved: Any, in_settings: bool = False)
             resolved[key] = value
 
 
-def _conceal_in_place(node: DictConfig, plain: dict[Any, Any]) -> None:
+def _conceal_in_place(node: DictConfig, plain: dict[Any, Any], path: str = "") -> None:
     for key, value in plain.items():
         if isinstance(value, dict):
-            _conceal_in_place(node[key], value)
-        elif (safe := stored(value, str(key))) != value:
+            _conceal_in_place(node[key], value, f"{path}.{key}")
+        elif (safe := stored(value, f"{path}.{key}")) != value:
             node[key] = safe
 
 

@@ -18,11 +18,15 @@ _DECODED = re.compile(r"\$\{oc\.decode:(\$\{oc\.env:\w+\})\}")
 _TYPED_KEY = re.compile(r"\((?:int|float|bool)\) (\S+)")
 _PASSWORD = re.compile(r"(password|passwd|passphrase|pwd)$", re.I)
 _SECRET = re.compile(
-    r"(token|secret|credentials?|auth|authorization|(api|access|secret|private|auth|licen[cs]e)[_-]?key)$",
+    r"(token|secrets?|credentials?|auth|authorization|cookie|(?<![a-z])pass"
+    r"|(api|access|secret|private|auth|licen[cs]e)[_-]?keys?|(?<![a-z])(auth|credentials|secrets)\.[^.]+)$",
     re.I,
 )
 _URL_PASSWORD = re.compile(r"(://[^/:@\s]*:|(?:(?<=http)|(?<=https))://(?=[^/:@\s]+@))(\S+)(?=@)")
 SECRET_QUERY = re.compile(r"([?&;][\w.-]*(?:token|password|pwd|secret|key|sig)[\w.-]*=)([^&;\s'\"]+)", re.I)
+_OPTION = re.compile(r"((?:^|\s)[\w-]*(?:token|password|pwd|secret|api[_-]?key)=)([^&;\s'\"]+)", re.I)
+_WITH_DEFAULT = re.compile(r"""\$\{oc\.env:(\w+), *(?!null\})['"]?([^${}'"]+)['"]?\}""")
+_LARGEST_TOKEN_ID = 10**7
 _PREFIX = "TRPO_LAB_SECRET_"
 
 referenced: set[str] = set()
@@ -32,17 +36,24 @@ referenced: set[str] = set()
 def stored(value: Any, key: str = "") -> Any:
     """`value` as it may be written down. A secret in it moves to a variable of this process."""
     if isinstance(value, dict):
-        return {_stored_key(name): stored(inner, str(name)) for name, inner in value.items()}
+        return {_stored_key(name): stored(inner, f"{key}.{name}") for name, inner in value.items()}
     if isinstance(value, list):
-        return [stored(inner, key) for inner in value]
-    if type(value) is int and _PASSWORD.search(key):
+        keys = [key, *(each if _is_flag(each) else key for each in value)]  # as in ["--token", "…"]
+        return [
+            stored(inner, key if _is_flag(inner) else name) for inner, name in zip(value, keys, strict=False)
+        ]
+    if type(value) is int and (_PASSWORD.search(key) or (names_a_secret(key) and value > _LARGEST_TOKEN_ID)):
         return decoded(_hide(str(value)))
     if not isinstance(value, str) or not value:
         return value
+    if names_a_secret(key):
+        value = _WITH_DEFAULT.sub(
+            lambda got: reference(got[1]) if got[1] in os.environ else _hide(got[2]), value
+        )
     referenced.update(variables(value))
     if names_a_secret(key) and "${" not in value:
         return _hide(value)
-    for pattern in (_URL_PASSWORD, SECRET_QUERY):
+    for pattern in (_URL_PASSWORD, SECRET_QUERY, _OPTION):
         value = pattern.sub(lambda found: found[0] if "${" in found[2] else found[1] + _hide(found[2]), value)
     return value
 
@@ -93,6 +104,10 @@ def _hide(secret: str) -> str:
     os.environ[name] = secret
     referenced.add(name)
     return reference(name)
+
+
+def _is_flag(value: Any) -> bool:
+    return isinstance(value, str) and value.startswith("--") and names_a_secret(value) and "=" not in value
 
 
 def _stored_key(key: Any) -> Any:
