@@ -5,6 +5,7 @@ from contextlib import suppress
 from importlib import import_module
 
 from trpo_lab.config.paths import PACKAGE
+from trpo_lab.envs.lookup import find_spec
 from trpo_lab.envs.trial import describe
 from trpo_lab.errors import UserError
 from trpo_lab.execution.dependencies import BEHAVIOUR, edited_meanwhile
@@ -36,12 +37,15 @@ class Guard:
         """Raise if anything has changed that the runs so far may have read."""
         further = {name: value for name, value in self.further_reads().items() if not _is_read_once(name)}
         edited = self._changed(self._planned | further)
+        env_id, kwargs = self._job.example.own_env, self._job.example.settings.env.arguments
         if self._watch:
+            if env_id:
+                self._watch.remember_outputs(find_spec(env_id).kwargs | kwargs, env_id)
             reads = self._watch.reads
             edited += self._watch.edited
             edited += [name for name, value in self._planned.items() if reads.get(name, value) != value]
-        if not edited and (env_id := self._job.example.own_env):
-            behaviour = describe(env_id, self._job.example.settings.env.arguments).behaviour
+        if not edited and env_id:
+            behaviour = describe(env_id, kwargs).behaviour
             edited = [name for name in BEHAVIOUR if behaviour.get(name) != self._job.code.get(name)]
         _refuse(edited)
 
@@ -59,7 +63,8 @@ class Guard:
 
     def _changed(self, expected: Fingerprint) -> list[str]:
         unsure = [name for name, value in expected.items() if _loaded.get(name) != value]
-        return [name for name in unsure if self._places.value_of(name) != expected[name]]
+        changed = [name for name in unsure if self._places.value_of(name) != expected[name]]
+        return [name for name in changed if not (self._watch and self._watch.is_output(name))]
 
 
 def _is_read_once(name: str) -> bool:

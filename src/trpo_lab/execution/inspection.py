@@ -33,6 +33,8 @@ class Findings:
     env: EnvInfo | None
     reads: Fingerprint
     wrote_files: bool
+    is_last: bool = False
+    """Whether the process that found them can try no other kwargs."""
 
 
 class Inspector:
@@ -69,6 +71,8 @@ class Inspector:
         if isinstance(answer, str):
             self.close()
             raise UserError(answer)
+        if answer.is_last:
+            self.close()
         return answer
 
 

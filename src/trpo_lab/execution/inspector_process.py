@@ -3,9 +3,12 @@
 import os
 import sys
 import traceback
+from dataclasses import replace
 from importlib import import_module
 from multiprocessing.connection import Connection
 from typing import Any
+
+import psutil
 
 from trpo_lab.config.references import referenced, revealed
 from trpo_lab.envs.lookup import find_spec
@@ -29,8 +32,13 @@ def _serve(requests: Connection, answers: Connection) -> None:
     except UserError as error:
         answers.send(redact(str(error)))
         return
+    is_threaded = psutil.Process().num_threads() > 1
     while True:
         kwargs, tabular = requests.recv()
+        if is_threaded:  # a copy would lack its threads, and might wait for them for ever
+            answer = _try(watch, subject, kwargs, tabular)
+            answers.send(answer if isinstance(answer, str) else replace(answer, is_last=True))
+            return
         # In a copy of this process, so that what one set of kwargs reads and caches does not reach the next.
         if (child := os.fork()) == 0:
             try:
@@ -49,7 +57,7 @@ def _try(watch: Watch, subject: Subject, kwargs: dict[str, Any], tabular: bool) 
             if tabular:
                 tabular_model(subject.env_id, values)
             values = find_spec(subject.env_id).kwargs | values
-        watch.note_named_files(values)
+        watch.note_named_files(values, subject.env_id)
     except Exception as error:
         return redact(str(error) if isinstance(error, UserError) else traceback.format_exc())
     return Findings(env, watch.reads, any("/" in name for name in watch.written))

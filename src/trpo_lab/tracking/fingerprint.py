@@ -54,8 +54,11 @@ class Places:
         self._code = [each for each in self._path if each != self._here and not package_of(each / "any")]
 
     def name_of(self, path: Path, listed: bool = False) -> str:
-        if package := package_of(path):
+        """A link in the user's own folders keeps its name, so that pointing it elsewhere is a change."""
+        if package := package_of(path.resolve()) or package_of(path):
             return package
+        if ".." in path.parts or not any(map(path.is_relative_to, [self._here, *self._code])):
+            path = path.resolve()
         ending, hidden = "/" if listed else "", with_references(str(path))
         if hidden != str(path):
             return hidden + ending

@@ -3,12 +3,14 @@
 import functools
 import os
 import sys
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.util import source_from_cache
 from pathlib import Path
 from types import FrameType
 from typing import Any
+from weakref import WeakSet
 
 from trpo_lab.config.paths import PACKAGE
 from trpo_lab.tracking.fingerprint import (
@@ -18,15 +20,23 @@ from trpo_lab.tracking.fingerprint import (
     TOO_LARGE_TO_READ,
     Fingerprint,
     Places,
+    hash_of,
     is_path,
     package_of,
 )
+from trpo_lab.tracking.workspace import Workspace
 
 _OURS, _LOCAL = "<ours>", "<local>"
 _COVERED = {*LIBRARIES, *TOO_LARGE_TO_READ}
 _IMPORTER = "<frozen importlib._bootstrap"
 _READS_VARIABLES_FOR_OTHERS = ("<frozen os>", "<frozen _collections_abc>", __file__)
 _NOT_FILES = ("/proc/", "/sys/")
+_their_threads: WeakSet[threading.Thread] = WeakSet()
+"""Those that the user's code has started. A pool's thread may have none of that code on its stack."""
+
+
+class _Thread(threading.local):
+    is_busy = False
 
 
 class Watch:
@@ -41,22 +51,45 @@ class Watch:
         """Read again, and found changed."""
         self.written: set[str] = set()
         """What the code made itself. Reading that back is no dependence."""
-        self._ignored, self._is_busy = ignored_variables, False
+        self._own_folders: set[Path] = set()
+        self._outputs = Workspace().output / "outputs"
+        self._ignored, self._thread = ignored_variables, _Thread()
         sys.addaudithook(self._hear)
         self._watch_variables()
 
-    def note_named_files(self, value: Any) -> None:
+    def note_named_files(self, value: Any, env_id: str | None) -> None:
         """Compiled code opens files unseen, so one whose path it is given counts as read."""
+        with self._busy():
+            for name in self._named_files(value):
+                if not (self._outputs / hash_of([env_id, name])).exists():
+                    self._note(name)
+
+    def remember_outputs(self, value: Any, env_id: str) -> None:
+        """A log may first be written after the steps that planning tries, and pass for an input there."""
+        with self._busy(), suppress(OSError):
+            for name in filter(self.is_output, self._named_files(value)):
+                self._outputs.mkdir(exist_ok=True)
+                (self._outputs / hash_of([env_id, name])).touch()
+
+    def is_output(self, name: str) -> bool:
+        return name in self.written and name not in self.reads
+
+    def _named_files(self, value: Any) -> Iterator[str]:
         if isinstance(value, dict | list | tuple):
             for inner in value.values() if isinstance(value, dict) else value:
-                self.note_named_files(inner)
+                yield from self._named_files(inner)
         elif isinstance(value, str | os.PathLike):
-            with self._busy():
-                if (path := Path(os.path.expanduser(value))).is_file():  # noqa: PTH111 (Path's raises on ~x)
-                    self._note(self.places.name_of(path.resolve()))
+            path = Path(os.path.expanduser(value))  # noqa: PTH111 (Path's raises on ~x)
+            if path.is_file() and not self._is_own(path):
+                yield self.places.name_of(path.absolute())
+
+    def _is_own(self, path: Path) -> bool:
+        """In a temporary folder that the code has made, whatever filled it."""
+        path = path.resolve()
+        return not self._own_folders.isdisjoint([path, *path.parents])
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in _EVENTS or self._is_busy:
+        if event not in _EVENTS or self._thread.is_busy:
             return
         with self._busy():
             _EVENTS[event](self, *arguments)
@@ -65,14 +98,14 @@ class Watch:
         if not (path := _path(file)):
             return
         is_import = _caller().f_code.co_filename.startswith(_IMPORTER)
-        if is_import and path.parent.name == "__pycache__":
-            if flags & os.O_WRONLY:
-                return
-            if _owner(source_from_cache(path)) == _LOCAL:
+        if is_import and flags & os.O_WRONLY:
+            return
+        if is_import and path.name.endswith(f".{sys.implementation.cache_tag}.pyc"):
+            if _owner(source_from_cache(file)) == _LOCAL:
                 # Python trusts cached bytecode after an edit that keeps the file's size and second.
                 raise FileNotFoundError(path)
-            path = Path(source_from_cache(path))
-        if flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
+            path = Path(source_from_cache(file))
+        if flags & (os.O_WRONLY | os.O_APPEND | os.O_TRUNC | os.O_EXCL):
             self._wrote(path)
         elif not path.is_dir():
             self._read(path, is_import)
@@ -97,6 +130,15 @@ class Watch:
         if (path := _path(folder)) and not path.exists():
             self.written.add(self.places.name_of(path, listed=True))
 
+    def _made_temporary(self, folder: str | bytes) -> None:
+        self._own_folders.add(Path(os.fsdecode(folder)).resolve())
+
+    def _threaded(self, function: Any, *_: Any) -> None:
+        if isinstance(thread := getattr(function, "__self__", None), threading.Thread) and _is_for_the_user(
+            False
+        ):
+            _their_threads.add(thread)
+
     def _renamed(self, source: Any, target: Any, *_: Any) -> None:
         if path := _path(target):
             self._wrote(path)
@@ -111,7 +153,7 @@ class Watch:
                 del self.reads[name]  # a cache that it found empty
 
     def _read(self, path: Path, is_import: bool = False, listed: bool = False) -> None:
-        if _owner(str(path)) != _OURS and _is_for_the_user(is_import):
+        if _owner(str(path)) != _OURS and not self._is_own(path) and _is_for_the_user(is_import):
             self._note(self.places.name_of(path, listed))
 
     def _note(self, name: str) -> None:
@@ -127,7 +169,7 @@ class Watch:
         look_up = kind.__getitem__
 
         def watched(environ: Any, name: str | bytes) -> Any:
-            if not self._is_busy and not (text := os.fsdecode(name)).startswith(self._ignored):
+            if not self._thread.is_busy and not (text := os.fsdecode(name)).startswith(self._ignored):
                 with self._busy():
                     if _reads_a_variable_itself() and _is_for_the_user(False):
                         self._note(f"${text}")
@@ -138,11 +180,11 @@ class Watch:
     @contextmanager
     def _busy(self) -> Iterator[None]:
         """Hashing a file opens it too."""
-        self._is_busy = True
+        self._thread.is_busy = True
         try:
             yield
         finally:
-            self._is_busy = False
+            self._thread.is_busy = False
 
 
 _EVENTS: dict[str, Any] = {
@@ -154,15 +196,17 @@ _EVENTS: dict[str, Any] = {
     "sqlite3.connect": Watch._loaded,
     "subprocess.Popen": Watch._started,
     "os.mkdir": Watch._made,
+    "tempfile.mkdtemp": Watch._made_temporary,
     "os.rename": Watch._renamed,
     "os.putenv": Watch._set,
+    "_thread.start_joinable_thread": Watch._threaded,
 }
 
 
 def _path(file: Any) -> Path | None:
     if not isinstance(file, str | bytes | os.PathLike) or "\0" in (text := os.fsdecode(file)):
         return None
-    path = Path(text).resolve()
+    path = Path(text).absolute()
     is_special = text.startswith(_NOT_FILES) or (path.exists() and not path.is_file() and not path.is_dir())
     return None if is_special else path
 
@@ -173,7 +217,7 @@ def _owner(file: str) -> str:
     path = Path(file).resolve()
     if file.startswith("<frozen") or path.is_relative_to(PACKAGE):
         return _OURS
-    if package := package_of(path):
+    if package := package_of(path) or package_of(Path(file)):
         return _OURS if package in LIBRARIES else package
     return _OURS if path.is_relative_to(STANDARD_LIBRARY) or file.startswith("<") else _LOCAL
 
@@ -201,7 +245,7 @@ def _reads_a_variable_itself() -> bool:
 
 
 def _is_for_the_user(is_import: bool) -> bool:
-    """False for what this package reads, and for what a library reads for itself as it is imported."""
+    """False for what this package reads, what is opened to be deleted, and a library's set-up on import."""
     owners: list[str] = []
     importing = None
     for frame in _stack():
@@ -212,9 +256,13 @@ def _is_for_the_user(is_import: bool) -> bool:
             continue  # to its engine
         if not owners and (module.startswith("importlib.metadata") or (is_covered and is_module)):
             return False
+        if module == "shutil" and "rmtree" in frame.f_code.co_name:
+            return False
         if is_import and not owners and module.partition(".")[0] in ("torch", "threadpoolctl"):
             return False
         if not is_covered:
             owners.append(owner)
             importing = importing or (owner if is_module else None)
+    if _their_threads and threading.current_thread() in _their_threads:
+        owners.append(_LOCAL)
     return is_import or (bool(owners) and importing in (None, _LOCAL, owners[-1]))
