@@ -29,6 +29,7 @@ def load(
 
     The other columns are the settings and each run's `status`, `last_step`, `floor`, `reference`, `identity`
     and `code`. `eval_return` is on a run's last row. A run with no curve has one row, with no return.
+    `behaviour` is a hash of your own environment's first steps; arms that differ in it get no verdict.
 
     `sweep` is the id of one sweep, or "latest". It gives that sweep's runs, missing ones included, under
     the names in its report. A study's come without their tuning, and with `method`, `setting` and `point`.

@@ -69,7 +69,7 @@ def _rows(frame: pd.DataFrame, metric: str | None) -> pd.DataFrame:
         role: role if role in names else find([role, other], names) for role, other in _OTHER_NAMES.items()
     }
     others = ["status", "identity", "logged_as", "last_step", *(["steps"] if "identity" in names else [])]
-    others += [name for name in names if name.startswith("env.kwargs")]
+    others += [name for name in names if name.startswith("env.kwargs") or name == "behaviour"]
     others += [
         *(["floor", "reference"] if not metric or is_return(metric) else []),
         *([] if metric else _OF_THE_RETURN),
@@ -190,6 +190,7 @@ def _run(row: Mapping[Any, Any], series: dict[str, np.ndarray]) -> Run:
         run.floor, run.reference = row["floor"], row["reference"]
     run.identity, run.logged_as = _text(row, "identity"), _text(row, "logged_as")
     if run.identity:
+        run.behaviour = _text(row, "behaviour")
         arguments = {key: value for key, value in row.items() if key.startswith("env.kwargs")}
         run.settings = {
             "env": run.env,
@@ -211,6 +212,7 @@ def tidy_frame(runs: Sequence[Run], metric: str | None = None) -> pd.DataFrame:
                 key: tuple(value) if isinstance(value, list) else value for key, value in run.settings.items()
             },
             **{name: getattr(run, name) for name in ("floor", "reference", "identity", "code", "run_id")},
+            **({"behaviour": run.behaviour} if run.behaviour else {}),
         }
         for run in runs
     )

@@ -42,6 +42,7 @@ class Run:
     identity: str | None = None
     run_id: str | None = None
     code: str | None = None
+    behaviour: str | None = None
     settings: Parameters = field(default_factory=dict)
     metrics: dict[str, float] = field(default_factory=dict)
     labels: dict[str, Any] = field(default_factory=dict)

@@ -115,6 +115,7 @@ def _run(plan: PlannedRun | TrackedRun, tracked: TrackedRun | None) -> Run:
     run = planned_run(plan)
     if tracked is not None:
         run.run_id, run.code, run.metrics = tracked.run_id, tracked.code, tracked.metrics
+        run.behaviour = tracked.behaviour
         record_outcome(run, tracked.status, tracked.metrics.get("eval/return"))
     return run
 

@@ -117,6 +117,7 @@ def _tracked(run: Run) -> TrackedRun:
     if status != "finished":
         metrics.pop("eval/return", None)  # an evaluation along the way is not the run's score
     plan = _plan(run)
+    plan["behaviour"] = labels.get(tags.BEHAVIOUR)
     return TrackedRun(
         run.info.run_id, labels[tags.IDENTITY], code=labels[tags.CODE], status=status, metrics=metrics, **plan
     )

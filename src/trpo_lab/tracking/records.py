@@ -108,6 +108,8 @@ class TrackedRun(_Recorded):
     reference: float | None
     overrides: Parameters = field(default_factory=dict)
     """Those of the first sweep that logged it."""
+    behaviour: str | None = None
+    """A hash of the environment's first steps under fixed actions, unless this package implements it."""
 
 
 def budget_of(settings: Parameters) -> int:

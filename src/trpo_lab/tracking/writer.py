@@ -7,6 +7,7 @@ from typing import Any
 
 from mlflow.entities import Metric, Param, Run
 
+from trpo_lab.envs.trial import FIRST_STEPS
 from trpo_lab.tracking import store as tags
 from trpo_lab.tracking.agreement import DONE, content_of, is_copy_of_folder, one_for_each_identity, status_of
 from trpo_lab.tracking.fingerprint import hash_of
@@ -181,7 +182,8 @@ class Writer:
             tags.KIND: "run",
             tags.IDENTITY: planned.identity,
             tags.CONFIGURATION: configuration,
-            tags.CODE: hash_of(description["code"]),
+            tags.CODE: hash_of(code := description["code"]),
+            **({tags.BEHAVIOUR: code[FIRST_STEPS]} if FIRST_STEPS in code else {}),
             **split_tag(tags.PLAN, json.dumps(plan)),
             tags.PARENT: parent,
             **outcome,

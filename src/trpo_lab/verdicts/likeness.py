@@ -27,6 +27,8 @@ def _other_task(runs: Sequence[Run]) -> str | None:
     ]
     if keys := differing_keys(arguments):
         return f"the runs differ in {listed(keys)}, so their rewards need not be in one unit"
+    if len({run.behaviour for run in runs} - {None}) > 1:
+        return "the environment changed between the runs: the same actions gave other steps or rewards"
     return None
 
 

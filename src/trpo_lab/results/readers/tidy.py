@@ -51,9 +51,8 @@ def read(sheet: Sheet, request: Request) -> Part:
         if name in role:
             rows[name] = sheet.cells[role[name]].astype("str")
     if "identity" in role:
-        rows = rows.assign(
-            **{name: sheet.cells[name] for name in sheet.names if name.startswith("env.kwargs")}
-        )
+        task = [name for name in sheet.names if name.startswith("env.kwargs") or name == "behaviour"]
+        rows = rows.assign(**{name: sheet.cells[name] for name in task})
     if request.tag and is_evaluation(role["return"]):
         rows["logged_as"] = role["return"]
     if (
