@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
+from trpo_lab.config import schema
 from trpo_lab.core.advantages import discounted_returns, generalised_advantages, reward_scale
 from trpo_lab.core.models.critic import Critic
 from trpo_lab.core.normalization import Scaler, absorb
@@ -27,7 +28,8 @@ def random_experience(seed):
 
 @given(st.integers(0, 1000), st.floats(0, 1), st.floats(0, 1))
 def test_gae_is_the_direct_sum(seed, gamma, trace):
-    experience, critic, scaler = random_experience(seed), Critic(4, []), Scaler.frozen({}, 2, 4)
+    critic = Critic(4, [schema.Critic(hidden=(), lr=0.1, epochs=1, minibatch=1)] * 2)
+    experience, scaler = random_experience(seed), Scaler.frozen({}, 2, 4)
     weights = torch.randn(2, 5)
     value = critic.values(weights, experience.observation.flatten(1, 2)).view(SHAPE)
     next_value = critic.next_values(weights, value, experience, scaler)
@@ -81,3 +83,8 @@ def test_running_moments_are_those_of_all_valid_values(seed, sizes):
         absorb(running, piece, mask)
     assert_close(running["mean"][0], values[valid].double().mean(0))
     assert_close(running["variance"][0], values[valid].double().var(0, correction=0))
+
+
+def test_observations_are_standardised_and_clipped_at_ten_deviations():
+    scaler = Scaler.frozen({"mean": torch.tensor([[1.0]]), "variance": torch.tensor([[4.0]])}, 1, 1)
+    assert scaler(torch.tensor([[[-99.0], [5.0], [99.0]]])).flatten().tolist() == [-10, 2, 10]

@@ -8,11 +8,13 @@ from problems import random_case
 from torch.autograd.functional import hessian, jacobian
 from torch.testing import assert_close
 
+from trpo_lab.config import schema
 from trpo_lab.core.models.critic import Critic
 from trpo_lab.core.models.distributions import Categorical, Gaussian
 from trpo_lab.core.numerics.conjugate_gradient import conjugate_gradient
 from trpo_lab.core.numerics.optimizers import adam
 from trpo_lab.core.regions import L2Ball
+from trpo_lab.core.streams import Purpose, Streams
 from trpo_lab.core.updates.ppo import clipped_gradient
 
 ACTIONS = [(2,), (3,), (6,), (1,), (2, 3), (1, 2), 1, 3, 5]
@@ -104,12 +106,15 @@ def test_adam_agrees_with_torch():
 
 def test_critic_fit_agrees_with_autograd_on_uneven_minibatches():
     torch.manual_seed(0)
-    critic, features, target = Critic(3, [4]), torch.randn(1, 11, 3).double(), torch.randn(1, 11).double()
-    start, orders = torch.randn(1, 21).double(), torch.stack([torch.randperm(11)[None] for _ in range(2)])
-    fitted = critic.fit({"weights": start}, features, target, torch.tensor([0.05]).double(), orders, 4)
+    lr = 1 / 16  # exact in float32, in which the critic keeps it
+    critic = Critic(3, [schema.Critic(hidden=(4,), lr=lr, epochs=2, minibatch=4)])
+    features, target = torch.randn(1, 11, 3).double(), torch.randn(1, 11).double()
+    start, streams = torch.randn(1, 21).double(), Streams([0], "Toy-v0")
+    fitted = critic.fit({"weights": start}, features, target, streams)
+    orders = streams.permutations(Purpose.CRITIC_BATCHES, 2, 11)
 
     w = start[0].clone().requires_grad_()
-    optimizer = torch.optim.Adam([w], lr=0.05)
+    optimizer = torch.optim.Adam([w], lr=lr)
     for rows in (rows for order in orders for rows in order[0].split(4)):
         value = (features[0, rows] @ w[:12].view(3, 4) + w[12:16]).tanh() @ w[16:20] + w[20]
         optimizer.zero_grad()
