@@ -10,6 +10,7 @@ from trpo_lab.errors import UserError
 OWN = ["variant=sign", "constraint=box", "schedule=halving", "env=Corridor", "seed=0", "report=false"]
 
 
+@pytest.mark.more
 def test_a_users_own_parts_train_and_are_part_of_the_identity(here):
     mine = shutil.copytree(ROOT / "examples/extension", here / "mine")
     arguments = ["run", "--config-dir", "mine", *OWN, "lr=0.05"]
@@ -122,3 +123,12 @@ def test_a_declared_type_wins_over_that_of_the_default(here, capsys, text, overr
 def test_a_users_yaml_is_held_to_its_own_ranges_or_to_those_of_its_target(here, text, overrides, words):
     with pytest.raises(UserError, match=re.escape(words)):
         plan_variant(here, text, *overrides)
+
+
+def test_a_yaml_that_keeps_its_name_and_changes_its_target_is_another_run(here, capsys):
+    (here / "schedule").mkdir()
+    for target in ("linear", "cosine"):
+        text = f"target: trpo_lab.core.schedules:{target}\nfinal_fraction: 0.1"
+        (here / "schedule/mine.yaml").write_text(text)
+        run(["--config-dir", ".", "schedule=mine", "seed=0", *TINY])
+        assert "0 reused" in capsys.readouterr().out

@@ -135,6 +135,12 @@ def test_a_lost_tuning_run_counts_against_its_setting(status, count):
     assert choice[count] == 1
 
 
+def test_of_equal_settings_tuning_takes_the_one_nearest_the_middle():
+    arms = {"a": arm(tune="lr", grid=[0.0001, 0.001, 0.01, 0.1, 1.0])}
+    session = run(lambda settings, seed: {"level": 50 if settings["lr"] < 0.001 else 90, "noise": 0}, arms)
+    assert {run.settings["lr"] for run in session.phases[-1]} == {0.01}
+
+
 def test_tuning_says_how_sure_its_choice_is():
     def noisy(settings, seed):
         return {"level": 50 + np.random.default_rng([seed, int(settings["lr"] * 1e6)]).normal(0, 10)}

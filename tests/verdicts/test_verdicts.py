@@ -79,6 +79,7 @@ def test_leaving_crashes_out_would_have_won():
     ("change", "reason"),
     [
         ({"budget": 2000}, "b had 1,000 steps and a had 2,000"),
+        ({"budget": 1001}, "b had 1,000 steps and a had 1,001"),
         ({"settings": {"env.kwargs.reward_scale": 10}}, "differ in env.kwargs.reward_scale"),
         ({"reference": 10.0}, "different floors and references"),
     ],
@@ -136,6 +137,15 @@ def test_all_together_takes_more_evidence_than_one_alone():
     assert {verdict.verdict for verdict in verdicts} == {"supported"}
     # Three pairs need 120, and five runs give 64 at most.
     assert [verdict.name for verdict in verdicts if verdict.holds_together] == ["a beats b"]
+
+
+def test_pairs_that_are_not_shown_count_in_the_correction():
+    """The best of ten arms was chosen from all 45 pairs."""
+    runs = [run for arm in range(10) for run in theirs(str(arm), range(10 * arm, 10 * arm + 8))]
+    verdicts, _ = judge_all_pairs(Results(runs), "final")
+    assert len(verdicts) == 9
+    assert all(9 * 40 <= verdict.evidence < 45 * 40 for verdict in verdicts)
+    assert {verdict.holds_together for verdict in verdicts} == {False}
 
 
 @pytest.mark.skipif(not WALKER.exists(), reason="needs the published results")
