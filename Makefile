@@ -2,18 +2,26 @@ PYTHON ?= $(shell scripts/find-python)
 PYTHONS ?= 3.14 3.15
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PYTEST := $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 8 --dist worksteal
 IS_RECENT := 'import sys; sys.exit(sys.version_info < (3, 14))'
 ARGS ?= -m variant=trpo,clip,penalty
 
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: run test lint test-slow test-browser test-cluster test-install benchmark pin
+.PHONY: run test test-quick test-more lint test-slow test-browser test-cluster test-install benchmark pin
 
 run: .venv/runtime
 	$(BIN)/python src/run.py $(ARGS)
 
-test: lint
-	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 8 --dist worksteal
+# Side by side, since mypy uses one core for up to a minute.
+test: .venv/dev
+	@$(MAKE) --no-print-directory --jobs 2 lint test-quick
+
+test-quick: .venv/dev
+	$(PYTEST)
+
+test-more: .venv/dev
+	$(PYTEST) -m more
 
 lint: .venv/dev
 	$(BIN)/ruff check .

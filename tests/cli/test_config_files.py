@@ -107,14 +107,19 @@ LOSES_THE_INTERRUPT = """
 import time
 from trpo_lab.cli import main
 
+def wait():
+    # One long sleep would not be cut short by a signal that arrives just before it.
+    for _ in range(1200):
+        time.sleep(0.05)
+
 def swallow(_):
     try:
         try:
             print("ready", flush=True)
-            time.sleep(60)
+            wait()
         except KeyboardInterrupt:
             pass
-        time.sleep(60)
+        wait()
         print("went on")
     finally:
         time.sleep(0.5)

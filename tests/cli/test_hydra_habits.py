@@ -25,6 +25,7 @@ def test_a_study_is_not_silently_dropped_by_another_sweeper(here, other):
         run(["study=variants", "dry_run=true", other])
 
 
+@pytest.mark.more
 def test_a_seed_has_the_same_bits_under_every_launcher_and_worker_count(here, tmp_path):
     sweep = ["run", "-m", *TINY, "variant=trpo,penalty", "seed=range(2)"]
     command(here, *sweep, "constraint=kl,l2", "delta=0.01,0.3", "workers=2")

@@ -27,6 +27,7 @@ from scipy.stats import trim_mean
 import trpo_lab
 
 
+@pytest.mark.more
 def test_the_main_job_and_what_follows_it(tmp_path, monkeypatch):
     folder = tmp_path / "my runs"
     folder.mkdir()
@@ -91,6 +92,7 @@ def check_the_policy(folder, run_id, logged):
     assert trpo_lab.load_policy(run_id)(env.reset(seed=0)[0]) in env.action_space
 
 
+@pytest.mark.more
 def test_ui_serves_this_folders_store_on_loopback(here):
     client(here).create_experiment("only-here")
     port = free_port()

@@ -83,6 +83,7 @@ def test_secrets_are_used_counted_and_never_written(here, mine):
 
 
 @pytest.mark.parametrize("others", ["hydra/sweeper=basic hydra/launcher=basic", "hydra/launcher=joblib"])
+@pytest.mark.more
 def test_other_sweepers_and_launchers_write_none(here, mine, others):
     output = command(here, *SWEEP, *SECRETS, *others.split(), env=ACCOUNT)
     assert list(here.glob("multirun/runs/*/policy.safetensors"))

@@ -5,11 +5,14 @@ import tarfile
 import venv
 from pathlib import Path
 
+import pytest
 from commands import ROOT, TINY, folder_bits
 
 
-def test_a_wheel_runs_outside_the_checkout(here, tmp_path):
+@pytest.mark.more
+def test_a_wheel_runs_outside_the_checkout(here, tmp_path, monkeypatch):
     """It borrows this environment's libraries, but not its editable install of the package."""
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT]
     subprocess.run(build, check=True, capture_output=True)
     venv.create(tmp_path / "env")

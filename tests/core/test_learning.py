@@ -95,7 +95,7 @@ def test_the_exact_surrogate_has_the_true_gradient():
     torch.testing.assert_close(surrogate_slope, jacobian(true_objective, logits), rtol=1e-7, atol=1e-12)
 
 
-@pytest.mark.slow
+@pytest.mark.more
 def test_training_comes_near_the_optimal_value_on_frozen_lake():
     """One seed in eight ends on a path worth 0.82 of the best, which a few seeds would not average out."""
     population = specs({"env": "FrozenLake-v1"}, range(16))
@@ -109,7 +109,7 @@ def test_training_comes_near_the_optimal_value_on_frozen_lake():
     assert np.mean(values) > 0.95 * lake_value(lambda q: q.amax(1), gamma, 2000)
 
 
-@pytest.mark.slow
+@pytest.mark.more
 def test_the_probes_three_gains_share_a_scale():
     """Close in, the exact surrogate is the truth. The sampled one is too, for a batch large enough."""
     easy = {"env": "FrozenLake-v1", "env.kwargs.is_slippery": False, "policy.hidden": [], "gamma": 0.9}

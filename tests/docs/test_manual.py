@@ -120,6 +120,7 @@ def runs_by_arm(report):
     return {arm["name"]: arm["runs"] for arm in report["arms"]}
 
 
+@pytest.mark.more
 def test_the_tutorial_and_the_readme(here):
     printed = {}
     follow("docs/tutorial.md", printed)

@@ -72,6 +72,7 @@ def iterations_on_record(folder):
     return sum(path.read_text().count("\n") for path in folder.glob("multirun/runs/*/iterations.jsonl"))
 
 
+@pytest.mark.more
 def test_sigkill_at_random_moments(tmp_path, unbroken):
     """The moments are counted in iterations, so that each kill falls inside training on any machine."""
     rng = random.Random(0)
@@ -112,6 +113,7 @@ def test_a_stopped_sweep_resumes_in_a_moved_folder(here, unbroken, how):
     assert not here.exists()
 
 
+@pytest.mark.more
 def test_truncated_checkpoints_and_records(here, unbroken):
     stop_midway(here, signal.SIGKILL, -signal.SIGKILL)
     first, *others = checkpoints(here)
@@ -124,6 +126,7 @@ def test_truncated_checkpoints_and_records(here, unbroken):
     assert "3 reused, 1 to train" in assert_repeating_mends(here, unbroken)
 
 
+@pytest.mark.more
 def test_a_disk_that_takes_no_more(here, unbroken):
     def cap():
         resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
@@ -133,6 +136,7 @@ def test_a_disk_that_takes_no_more(here, unbroken):
     assert_repeating_mends(here, unbroken)
 
 
+@pytest.mark.more
 def test_three_overlapping_sweeps_on_an_empty_store_train_each_run_once(tmp_path, unbroken):
     parts = (["variant=trpo"], [], ["seed=1"])
     outputs = [
@@ -146,6 +150,7 @@ def test_three_overlapping_sweeps_on_an_empty_store_train_each_run_once(tmp_path
     assert_store_holds(client(tmp_path), unbroken)
 
 
+@pytest.mark.more
 def test_a_server_that_goes_away_gets_everything_later_and_no_password_is_kept(here, unbroken, tmp_path):
     port, secret = free_port(), "hunter2-very-secret"
     uri = f"http://127.0.0.1:{port}"

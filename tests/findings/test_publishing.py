@@ -18,6 +18,7 @@ def script(folder, name, *arguments, code=0):
     return done.stdout + done.stderr
 
 
+@pytest.mark.more
 def test_a_published_run_gives_its_digest_and_an_altered_one_does_not(tmp_path):
     kept = tmp_path / "kept/variants"
     kept.mkdir(parents=True)

@@ -136,7 +136,7 @@ def test_episodes_and_iterations_are_averaged_alike(tmp_path):
     assert scores(tmp_path, score="mean") == {"episodes": [55], "rounds": [55]}
 
 
-@pytest.mark.slow
+@pytest.mark.more
 def test_a_real_off_policy_training(tmp_path):
     from stable_baselines3 import DQN
     from stable_baselines3.common.callbacks import EvalCallback
@@ -326,7 +326,7 @@ def test_folders_are_grouped_into_arms(names):
     assert [short_names(arms)[arm] for arm in arms] == list(names.values())
 
 
-@pytest.mark.slow
+@pytest.mark.more
 def test_another_trainers_mlflow_experiment(tmp_path):
     from trpo_lab.tracking.store import MlflowClient
 

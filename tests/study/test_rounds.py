@@ -29,7 +29,7 @@ def outcome_of(folder, monkeypatch, *options):
     return claims, [each.identity for each in Workspace().sweeps()[-1].runs]
 
 
-@pytest.mark.slow
+@pytest.mark.more
 def test_a_learner_against_a_frozen_policy_claimed_both_ways(here, tmp_path, monkeypatch, capsys):
     claims, runs = outcome_of(here, monkeypatch, "workers=1")
     assert [(claim["verdict"], claim["outcome"]) for claim in claims] == [
@@ -45,7 +45,7 @@ def test_a_learner_against_a_frozen_policy_claimed_both_ways(here, tmp_path, mon
     assert outcome_of(tmp_path / "elsewhere", monkeypatch, "workers=2") == (claims, runs)
 
 
-@pytest.mark.slow
+@pytest.mark.more
 def test_several_rounds_give_the_same_verdicts_and_runs_with_any_workers(here, tmp_path, monkeypatch):
     short = [*TINY, "report=true", "env.floor=0", "env.reference=40", "study.seeds.max=20"]
     short.append("+study.claims.learner_wins.margin=0.01")
