@@ -181,7 +181,7 @@ def rewrite(folder, change):
     folder.keep_records(0)
     folder.append(records)
     policy = (folder.path / "policy.safetensors").read_bytes()
-    folder.finish("finished", records[-1]["metrics"]["eval/return"], policy, result.hardware)
+    folder.finish("finished", records[-1]["metrics"]["eval/return"], policy, result.hardware, result.reads)
 
 
 def score_1234(metrics):
