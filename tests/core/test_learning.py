@@ -18,7 +18,13 @@ def iqm(overrides, seeds):
     return trim_mean([final(history) for history in train(specs(overrides, range(seeds)))], 0.25)
 
 
-@pytest.mark.parametrize("method", METHODS, ids=label)
+def marked(method):
+    """Whole episodes take several times as long."""
+    is_slower = method.get("advantage") == "returns" or "recipe" in method
+    return pytest.param(method, marks=[pytest.mark.more] if is_slower else [], id=label(method))
+
+
+@pytest.mark.parametrize("method", [marked(method) for method in METHODS])
 def test_every_method_learns_cartpole(method):
     """A random policy scores about 22. With a critic, less than half the preset's budget is enough."""
     has_critic = specs(method)[0].settings.critic
@@ -27,12 +33,14 @@ def test_every_method_learns_cartpole(method):
     assert iqm({**method, "steps": 40_000} if has_critic else method, seeds) > 200
 
 
+@pytest.mark.more
 @pytest.mark.parametrize("variant", ["trpo", "clip", "penalty"])
 def test_the_main_variants_learn_pendulum(variant):
     """A random policy scores about -1,200."""
     assert iqm({"variant": variant, "env": "Pendulum-v1"}, 2) > -400
 
 
+@pytest.mark.more
 @pytest.mark.parametrize("variant", ["clip", "penalty", "pg", "ppo"])
 def test_the_first_order_variants_learn_frozen_lake(variant):
     """A random policy scores about 0.01, and the best one 0.74."""
