@@ -83,7 +83,7 @@ def lines(folder):
     return (folder / "iterations.jsonl").read_text().splitlines()
 
 
-@pytest.mark.slow
+@pytest.mark.more
 def test_the_manual(here, capsys):
     page = (ROOT / "docs/longer.md").read_text()
     first, second = (shlex.split(line)[2:] for line in page.splitlines() if line.startswith("trpo-lab run"))
@@ -100,7 +100,7 @@ def test_the_manual(here, capsys):
     assert len(set(starts)) == 2
 
 
-@pytest.mark.slow
+@pytest.mark.more
 @pytest.mark.parametrize(
     ("arguments", "reason"),
     [
@@ -117,7 +117,7 @@ def test_a_run_that_cannot_go_on_keeps_no_state_and_says_why(sweep, here, argume
     assert reason in output
 
 
-@pytest.mark.slow
+@pytest.mark.more
 @pytest.mark.parametrize(
     ("declared", "share", "news"),
     [
@@ -135,7 +135,7 @@ def test_a_users_schedule_is_observed(sweep, here, declared, share, news):
     assert reproduce(str(folders(here)[900])).identical
 
 
-@pytest.mark.slow
+@pytest.mark.more
 def test_a_damaged_state_or_other_hardware_starts_again(sweep, here, monkeypatch):
     sweep()
     monkeypatch.setenv("MKL_CBWR", "COMPATIBLE")
