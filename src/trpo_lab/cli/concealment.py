@@ -74,7 +74,7 @@ def _restore_references(declared: Any, resolved: Any, in_settings: bool = False)
     for key, value in declared.items() if isinstance(declared, dict) else ():
         if isinstance(value, dict):
             _restore_references(value, resolved[key], in_settings or key == "settings")
-        elif in_settings and "oc.env:" in repr(value):
+        elif (in_settings or key in ("command", "reads")) and "oc.env:" in repr(value):
             resolved[key] = value
 
 

@@ -40,6 +40,9 @@ def load_policy(run_id: str, config_dir: Path | str | None = None) -> SavedPolic
     run = find_run(str(run_id))
     description, content = description_of(run), run.file(POLICY)
     if content is None:
-        raise UserError(f"The run {run_id} has no final policy: it diverged, failed or has not ended.")
+        raise UserError(
+            f"The run {run_id} has no final policy: "
+            "it diverged, failed, has not ended or is an outside program's."
+        )
     use_code_folders(description, config_dir)
     return SavedPolicy(spec_of(description).settings, safetensors.torch.load(content))

@@ -109,6 +109,8 @@ def record_outcome(run: Run, status: str, final: float | None) -> None:
     elif status == "finished" and final is not None:
         run.status, run.final = ("finished", final) if abs(final) <= LARGEST_RETURN else ("diverged", None)
         run.is_evaluated = run.final is not None
+    elif status == "finished" and "command" in run.settings:
+        run.status = "finished"  # an outside program need not evaluate
 
 
 def _run(plan: PlannedRun | TrackedRun, tracked: TrackedRun | None) -> Run:

@@ -5,6 +5,7 @@
 | `scipy` | an installed package, whole |
 | `$NAME` | an environment variable |
 | `./a`, `~/a`, `/a` | a file; with a final `/`, the list of a folder's files |
+| `./a/**` | a folder, with all that it holds |
 | `<code>/a` | the same, under a `--config-dir` or another folder on Python's path |
 
 Names leave out where the work is kept, so a fingerprint holds when it is moved or sent to another machine.
@@ -28,7 +29,7 @@ from trpo_lab.tracking.secrets import with_references
 
 type Fingerprint = dict[str, str]
 
-ABSENT, CODE = "absent", "<code>/"
+ABSENT, CODE, WHOLE_FOLDER = "absent", "<code>/", "/**"
 LIBRARIES = ("torch", "numpy", "gymnasium")
 """Every run depends on them."""
 TOO_LARGE_TO_READ = {"torch": "torch", "numpy": "numpy", "mujoco": "mujoco-core"}
@@ -87,7 +88,9 @@ class Places:
         if not is_path(name):
             return self._package(name)
         with suppress(OSError):
-            if path := self.path_of(name):
+            if path := self.path_of(name.removesuffix(WHOLE_FOLDER)):
+                if name.endswith(WHOLE_FOLDER):
+                    return _hash_of_files(path, _files_under(path))
                 return hash_of(_listing(path)) if name.endswith("/") else file_hash(path)
         return ABSENT
 

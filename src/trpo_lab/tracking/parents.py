@@ -44,7 +44,8 @@ class Parents:
             parent = self._create(configuration, example)
         self._store.tag(parent, tags.MEMBERS, "unfinished")
         curves = [self._store.history(run_id, "train/return") for run_id in finals]
-        metrics = _across_seeds([curve for curve in curves if curve], list(finals.values()), diverged)
+        scores = [final for final in finals.values() if final is not None]  # a program may not evaluate
+        metrics = _across_seeds([curve for curve in curves if curve], scores, diverged)
         self._store.log(parent, metrics, parameters(example.settings), {})
         self._store.tag(parent, tags.MEMBERS, members)
         self._summarised[parent] = members
