@@ -142,14 +142,16 @@ class Driver:
         job_id = next(self._ids)
         self._jobs[job_id] = claims
         sent = () if self._executor.reads_checkpoints else claims
-        return Job(
+        return Job.of(
             job_id,
             {name: self._configurations[name].spec(claimed.run.seed) for name, claimed in claims.items()},
-            {name: content for name in sent if (content := context.workspace.folder(name).checkpoint())},
-            shared.code,
-            context.code_folders,
-            context.checkpoint_seconds,
-            context.keep_state,
+            checkpoints={
+                name: content for name in sent if (content := context.workspace.folder(name).checkpoint())
+            },
+            code=shared.code,
+            code_folders=context.code_folders,
+            checkpoint_seconds=context.checkpoint_seconds,
+            keep_state=context.keep_state,
         )
 
     def _description(self, run: PlannedRun) -> dict[str, Any]:
@@ -187,7 +189,8 @@ class Driver:
             claims.pop(identity).lock.release()
             return
         if report.status:
-            final = last["metrics"].get("eval/return")
+            scores = (record["metrics"].get("eval/return") for record in reversed(report.records))
+            final = next((score for score in scores if score is not None), None)
             if report.state:
                 folder.keep_state(*report.state)
             folder.finish(

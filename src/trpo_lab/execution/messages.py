@@ -1,9 +1,11 @@
 """What passes between the driver and a worker: plain data, so that a worker needs no disk and no tracker."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 from trpo_lab.config.run import RunSpec
+from trpo_lab.execution.program import Program
 from trpo_lab.tracking.fingerprint import Fingerprint
 from trpo_lab.tracking.records import Status
 from trpo_lab.tracking.run_folder import Record
@@ -11,7 +13,7 @@ from trpo_lab.tracking.run_folder import Record
 
 @dataclass(frozen=True)
 class Job:
-    """One population."""
+    """One population, or one run of an outside program."""
 
     id: int
     specs: dict[str, RunSpec]
@@ -21,6 +23,14 @@ class Job:
     code_folders: list[str]
     checkpoint_seconds: float
     keep_state: bool = False
+    programs: dict[str, Program] = field(default_factory=dict)
+    """By identity, in place of `specs`."""
+
+    @classmethod
+    def of(cls, job_id: int, runs: Mapping[str, RunSpec | Program], **rest: Any) -> Job:
+        specs = {name: run for name, run in runs.items() if isinstance(run, RunSpec)}
+        programs = {name: run for name, run in runs.items() if isinstance(run, Program)}
+        return cls(job_id, specs, programs=programs, **rest)
 
     @property
     def device(self) -> str:
@@ -32,7 +42,7 @@ class Job:
 
     @property
     def has_own_code(self) -> bool:
-        return any(spec.own_env or spec.own_targets for spec in self.specs.values())
+        return bool(self.programs) or any(spec.own_env or spec.own_targets for spec in self.specs.values())
 
 
 @dataclass

@@ -58,7 +58,7 @@ class _Task(submitit.helpers.Checkpointable):
         folders = {identity: self.workspace.folder(identity) for identity in self.job.specs}
         specs = {name: spec for name, spec in self.job.specs.items() if not folders[name].result().is_done}
         saved = {name: content for name in specs if (content := folders[name].checkpoint())}
-        messages = work(replace(self.job, specs=specs, checkpoints=saved)) if specs else [Ended(self.job.id)]
+        messages = work(replace(self.job, specs=specs, checkpoints=saved))
         prefix = f"{self.job.id}-{int(os.environ.get('SLURM_RESTART_COUNT', 0)):04d}"
         for number, message in enumerate(messages):
             path = self.spool / f"{prefix}-{number:09d}.message"

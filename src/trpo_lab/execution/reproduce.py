@@ -12,6 +12,7 @@ from trpo_lab.errors import SweepFailed, UserError
 from trpo_lab.execution.dependencies import Dependencies
 from trpo_lab.execution.local import LocalExecutor
 from trpo_lab.execution.messages import Ended, Job
+from trpo_lab.execution.program import Program
 from trpo_lab.tracking.provenance import packages
 from trpo_lab.tracking.run_folder import POLICY, RESULT, Points, Record, digest, repeatable_points
 from trpo_lab.tracking.stored_run import description_of, find_run, spec_of, use_code_folders
@@ -36,7 +37,7 @@ def reproduce(name: str, config_dir: Path | None = None) -> Comparison:
     description, result = description_of(run), json.loads(run.file(RESULT) or "{}")
     if result.get("status") not in ("finished", "diverged"):
         raise UserError(f"The run {name} did not end, so there is nothing whole to compare with.")
-    again = retrain(spec_of(description), use_code_folders(description, config_dir))
+    again = retrain(_spec_or_program(description), use_code_folders(description, config_dir))
     recorded, repeated = run.points(), repeatable_points(again.records)
     difference = _first_difference(recorded, repeated)
     if difference is None and run.file(POLICY) != again.policy:
@@ -45,7 +46,9 @@ def reproduce(name: str, config_dir: Path | None = None) -> Comparison:
     origin = _origin(provenance, code) if code != again.code else []
     if difference is None:
         counts = f"{len(again.records)} iterations, {len(repeated)} points"
-        found = f"Identical: {counts} and the final policy (digest {digest(repeated)})."
+        found = (
+            f"Identical: {counts}{' and the final policy' * bool(again.policy)} (digest {digest(repeated)})."
+        )
         return Comparison(True, "\n".join([found, *origin]))
     causes = [*changes("code", code, again.code), *changes("hardware", result["hardware"], again.hardware)]
     if not origin:
@@ -53,6 +56,12 @@ def reproduce(name: str, config_dir: Path | None = None) -> Comparison:
         causes += changes("version", provenance["packages"], packages())
     nothing = "Code, versions and hardware match: the record was altered, or the environment does not repeat."
     return Comparison(False, "\n".join([difference, *(causes or [nothing]), *origin]))
+
+
+def _spec_or_program(description: dict[str, Any]) -> RunSpec | Program:
+    if log := description["parts"].get("log"):
+        return Program(description["plan"]["settings"], log["target"], seed=description["plan"]["seed"])
+    return spec_of(description)
 
 
 def _origin(provenance: dict[str, Any], code: dict[str, str]) -> list[str]:
@@ -73,12 +82,27 @@ def _origin(provenance: dict[str, Any], code: dict[str, str]) -> list[str]:
     ]
 
 
-def retrain(spec: RunSpec, code_folders: list[str]) -> Retrained:
+def retrain(spec: RunSpec | Program, code_folders: list[str]) -> Retrained:
     """With the code that is here now. Nothing is stored."""
     with closing(Dependencies()) as dependencies:
-        again = Retrained(code=dependencies.fingerprint(spec))
+        again = Retrained(
+            code=spec.fingerprint(dependencies.places)
+            if isinstance(spec, Program)
+            else dependencies.fingerprint(spec)
+        )
     with closing(LocalExecutor(1, 1)) as executor:
-        executor.submit([Job(0, {"run": spec}, {}, again.code, code_folders, float("inf"))])
+        executor.submit(
+            [
+                Job.of(
+                    0,
+                    {"run": spec},
+                    checkpoints={},
+                    code=again.code,
+                    code_folders=code_folders,
+                    checkpoint_seconds=float("inf"),
+                )
+            ]
+        )
         while True:
             for message in executor.poll(1.0):
                 if isinstance(message, Ended):

@@ -19,6 +19,7 @@ from trpo_lab.execution.driver import Context, Driver
 from trpo_lab.execution.executors import check_executor, start_executor
 from trpo_lab.execution.machine import allow_many_open_files, usable_cores
 from trpo_lab.execution.planner import Composer, Planner
+from trpo_lab.execution.program import Command
 from trpo_lab.tracking.records import PlannedRun, Status, SweepRecord
 from trpo_lab.tracking.run_folder import RunFolder
 from trpo_lab.tracking.secrets import redact
@@ -71,9 +72,10 @@ class Session:
         overrides: Mapping[str, Any],
         seeds: Sequence[int] | None = None,
         labels: Mapping[str, Any] | None = None,
+        command: Command | None = None,
     ) -> list[PlannedRun]:
         """Validate one configuration and name its runs. Nothing is trained."""
-        runs = self._planner.plan(overrides, seeds, labels)
+        runs = self._planner.plan(overrides, seeds, labels, command)
         check_run_count(len(self._planner.configurations))
         return runs
 

@@ -20,6 +20,7 @@ from trpo_lab.errors import UserError
 from trpo_lab.execution import continuation
 from trpo_lab.execution.guard import Guard
 from trpo_lab.execution.messages import Ended, Job, Message, Progressed, RunReport
+from trpo_lab.execution.program_work import run_program
 from trpo_lab.tracking.run_folder import Record
 from trpo_lab.tracking.secrets import redact
 
@@ -32,6 +33,12 @@ _MKL_SWITCHES = ("MKL_CBWR", "MKL_ENABLE_INSTRUCTIONS")
 
 def work(job: Job) -> Iterator[Message]:
     try:
+        for identity, program in job.programs.items():
+            report, reads = run_program(job, program)
+            yield Progressed(job.id, {identity: report}, hardware("cpu"), reads)
+        if not job.specs:
+            yield Ended(job.id)
+            return
         guard = Guard(job)
         _prepare(job)
     except Exception as error:

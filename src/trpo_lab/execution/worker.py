@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 import threading
 from importlib import import_module
@@ -34,7 +35,7 @@ def main() -> None:
             try:
                 messages.send(message)
             except OSError:
-                os._exit(0)
+                _end()
 
 
 def _receive(connection: Connection, jobs: SimpleQueue[Any]) -> None:
@@ -43,7 +44,14 @@ def _receive(connection: Connection, jobs: SimpleQueue[Any]) -> None:
         while True:
             jobs.put(connection.recv())
     finally:
-        os._exit(0)
+        _end()
+
+
+def _end() -> None:
+    """With any program that it has started."""
+    if os.getpgrp() == os.getpid():
+        os.killpg(os.getpid(), signal.SIGKILL)
+    os._exit(0)
 
 
 if __name__ == "__main__":

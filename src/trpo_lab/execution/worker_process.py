@@ -57,8 +57,9 @@ class WorkerProcess:
             self._jobs.send(message)
 
     def stop(self) -> None:
-        if self.process.poll() is None:
-            os.killpg(self.process.pid, signal.SIGKILL)  # with any process that a user's code has started
+        if self.process.returncode is None:  # not yet waited for, so its number is still its own
+            with suppress(ProcessLookupError):
+                os.killpg(self.process.pid, signal.SIGKILL)  # with any process that it has started
         self.process.wait()
         self._jobs.close()
         self.messages.close()

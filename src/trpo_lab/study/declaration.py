@@ -112,6 +112,31 @@ class Arm(Declared):
     vary: Name | None = None
     values: Values | None = None
     """The values of `vary`, in place of a grid around the best one."""
+    command: Annotated[list[str], Field(min_length=1)] | None = None
+    """An outside program and its arguments, which trains the arm in our place."""
+    reads: list[str] | None = None
+    """Files and folders that the program reads where it cannot be watched."""
+    columns: dict[str, str] = {}
+    timeout: Positive | None = None
+    """Seconds for one run of the program."""
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _is_a_list_of_words(cls, command: Any) -> Any:
+        if isinstance(command, str):
+            raise ValueError("expected a list of arguments, such as [python, train.py]. No shell is used.")
+        if isinstance(command, list) and any(isinstance(each, dict) for each in command):
+            raise ValueError('YAML reads a bare {seed} as a mapping. Put it in quotes: "{seed}".')
+        return command
+
+    @model_validator(mode="after")
+    def _options_have_a_command(self) -> Self:
+        given = [key for key in ("reads", "columns", "timeout") if getattr(self, key)]
+        if given and not self.command:
+            raise ValueError(f"'{given[0]}' goes with a 'command'.")
+        if self.columns.keys() - {"step", "return"}:
+            raise ValueError("'columns' names the log's 'step' and its 'return', and nothing else.")
+        return self
 
     @model_validator(mode="after")
     def _lists_have_keys(self) -> Self:
@@ -255,6 +280,10 @@ class Study(Declared):
     arms: Annotated[dict[Name, Arm], Field(min_length=1)]
     claims: dict[Name, Annotated[Claim, Field(discriminator="kind")]] = {}
 
+    @property
+    def has_programs(self) -> bool:
+        return any(arm.command for arm in self.arms.values())
+
     @model_validator(mode="after")
     def _tuning_is_fair(self) -> Self:
         sizes = {
@@ -280,6 +309,15 @@ class Study(Declared):
                 if arm not in self.arms:
                     raise ValueError(
                         f"The claim '{name}' names no arm with '{arm}'. {nearest(arm, self.arms)}"
+                    )
+                is_on_returns = (
+                    isinstance(claim, OnMetric)
+                    and claim.metric != "passes"
+                    and (not claim.is_logged or claim.metric in RETURNS)
+                )
+                if self.arms[arm].command and not is_on_returns:
+                    raise ValueError(
+                        f"The claim '{name}' needs more than returns, which are all that is read of '{arm}'."
                     )
                 if isinstance(claim, Insensitive | LessSensitive):
                     if not self.arms[arm].vary:

@@ -7,6 +7,7 @@ from trpo_lab.results.runs import Results
 from trpo_lab.results.tracked import History
 from trpo_lab.stats.intervals import Sample
 from trpo_lab.study.declaration import Study, StudyRecord, UntilDecided
+from trpo_lab.study.program_runs import make_comparable
 
 
 @dataclass
@@ -14,6 +15,10 @@ class Evidence:
     record: StudyRecord
     results: Results
     history: History
+
+    def __post_init__(self) -> None:
+        if self.study.has_programs:  # our own runs all have the same kinds of score
+            self.results.notes += make_comparable(self.results.runs)
 
     @property
     def study(self) -> Study:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from trpo_lab.config.parameters import Parameters
 from trpo_lab.errors import UserError
+from trpo_lab.execution.program import Command
 from trpo_lab.study.checks import check_size, notices_on_scales
 from trpo_lab.study.declaration import (
     Arm,
@@ -17,6 +18,7 @@ from trpo_lab.study.declaration import (
     UntilDecided,
 )
 from trpo_lab.study.overrides import overridden_study
+from trpo_lab.study.program_runs import make_comparable
 from trpo_lab.study.rounds import train_in_rounds, trained_run
 from trpo_lab.study.tuning import choose
 from trpo_lab.tracking.records import PlannedRun
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from trpo_lab.execution.session import Session
 
 FIRST_TUNING_SEED = 1_000_000
+_LOG_READER = "trpo_lab.study.program_log:read_log"
 
 
 def run_study(session: Session, study: dict[str, Any], asked: Mapping[str, list[Any]]) -> None:
@@ -38,7 +41,7 @@ def run_study(session: Session, study: dict[str, Any], asked: Mapping[str, list[
         overridden={key: values[0] if len(values) == 1 else values for key, values in asked.items()},
         tuning_seeds=tuning_seeds,
         unread={cell.name: cell.unread for cell in cells if cell.unread},
-        own_streams=True,
+        own_streams=not declared.has_programs,  # a program gets the same seed on every task
     )
     trials = {cell: cell.tuning_runs(tuning_seeds) for cell in cells if cell.candidates}
     tuning_runs = [run for runs in trials.values() for run in runs]
@@ -134,8 +137,12 @@ class Cell:
 
     def plan(self, changes: dict[str, Any], seeds: Sequence[int], labels: dict[str, Any]) -> list[PlannedRun]:
         overrides = {**self.arm.settings, "env": self.env, **changes}
+        arm, labels = self.arm, {"arm": self.name, **labels}
         try:
-            return self.session.plan(overrides, seeds, {"arm": self.name, **labels})
+            if arm.command:
+                command = Command(arm.command, arm.reads, arm.columns, arm.timeout, _LOG_READER)
+                return self.session.plan(overrides, seeds, labels, command)
+            return self.session.plan(overrides, seeds, labels)
         except UserError as error:
             raise UserError(f"In the arm '{self.name}' on {self.env}: {error}") from None
 
@@ -197,4 +204,6 @@ def _seeds(study: Study) -> tuple[list[int], list[int]]:
 
 def _choose(cell: Cell, planned: Sequence[PlannedRun]) -> Choice:
     runs = [trained_run(cell.session, plan) for plan in planned]
+    if cell.arm.command:
+        make_comparable(runs)
     return choose(cell.name, cell.env, str(cell.arm.tune), cell.candidates, runs, cell.study.tuning.score)

@@ -1,5 +1,6 @@
 """The tables of a study: its arms, its tuning, and the numbers behind its figures."""
 
+import shlex
 from collections.abc import Sequence
 
 from trpo_lab.config.schema import PROBED_MULTIPLES
@@ -22,7 +23,12 @@ def arms_table(evidence: Evidence) -> Table:
         return f"{key} (not read)" if key in evidence.record.unread.get(name, []) else key or ""
 
     rows: list[list[Cell]] = [
-        [name, as_typed(arm.settings) or "defaults", role(name, arm.tune), role(name, arm.vary)]
+        [
+            name,
+            shlex.join(arm.command or ()) or as_typed(arm.settings) or "defaults",
+            role(name, arm.tune),
+            role(name, arm.vary),
+        ]
         for name, arm in evidence.study.arms.items()
     ]
     return Table("arms", "Arms", ["Arm", "Settings", "Tuned", "Varied"], rows)

@@ -54,7 +54,9 @@ class PlannedRun(_Recorded):
         rest = [
             f"{key}={value}" for key, value in self.overrides.items() if key in shown or key.startswith(inner)
         ]
-        return " ".join([str(self.labels.get("arm", self.settings["variant"])), self.env, *rest])[:200]
+        return " ".join(
+            [str(self.labels.get("arm", self.settings.get("variant", "command"))), self.env, *rest]
+        )[:200]
 
 
 @dataclass
