@@ -22,6 +22,7 @@ from commands import (
     start,
     wait_for,
 )
+from programs import assert_a_program_trains
 
 pytestmark = [
     pytest.mark.cluster,
@@ -114,3 +115,7 @@ def test_a_sweep_outlives_a_node(second_node, here, local_bits):
     assert "will resume" in finish(process)
     assert folder_bits(here) == local_bits
     assert_store_holds(client(here), local_bits)
+
+
+def test_an_outside_program_reaches_the_nodes(second_node, here):
+    assert_a_program_trains(here, "executor=ray", env=JOIN)

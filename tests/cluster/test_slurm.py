@@ -17,6 +17,7 @@ from commands import (
     start,
     wait_for,
 )
+from programs import assert_a_program_trains
 
 pytestmark = pytest.mark.cluster
 
@@ -144,3 +145,7 @@ def test_what_slurm_refuses_is_named(cluster, here):
         assert re.search(
             words, command(here, *CLUSTER_SWEEP, "executor=slurm", override, env=cluster, code=2)
         )
+
+
+def test_an_outside_program_runs_as_a_task(cluster, here):
+    assert_a_program_trains(here, "executor=slurm", env=cluster)

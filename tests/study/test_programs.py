@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-import yaml
 from commands import ROOT, client, has_ended, seeded_runs, start, wait_for
 from lab import planner
+from programs import ARGUMENTS, write_script, write_study
 
 import trpo_lab
 from trpo_lab.cli.run import run
@@ -34,17 +34,6 @@ from trpo_lab.tracking.fingerprint import Places
 from trpo_lab.tracking.workspace import Workspace
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*trained by different code")
-ARGUMENTS = ["{python}", "train.py", "{seed}", "{env}", "{steps}", "{out}"]
-SCRIPT = """
-import sys
-seed, steps, out = int(sys.argv[1]), int(sys.argv[3]), sys.argv[4]
-level = 100
-{}
-with open(out + "/log.csv", "w") as log:
-    print("step,return", file=log)
-    for step in range(steps // 10, steps + 1, steps // 10):
-        print(step, level + seed, sep=",", file=log)
-"""
 
 
 @pytest.fixture
@@ -53,10 +42,6 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     write_script()
     return tmp_path
-
-
-def write_script(lines=""):
-    Path("train.py").write_text(SCRIPT.format(lines))
 
 
 def job_of(arguments=ARGUMENTS, overrides=None, reads=None, timeout=None):
@@ -222,14 +207,6 @@ def test_a_program_that_ignores_its_seed_is_not_counted_twice():
     assert make_comparable(runs([-200] * 6)) == []
     with pytest.raises(UserError, match="the same log for seed 0 on A and for seed 1 on A"):
         make_comparable(runs(range(6)))
-
-
-def write_study(arms, **study):
-    settings = {"steps": 1000, "rollout.envs": 2, "rollout.steps": 50, "eval.episodes": 2}
-    Path("my/study").mkdir(parents=True, exist_ok=True)
-    declared = {"seeds": 2, "settings": settings, "arms": arms, **study}
-    Path("my/study/mine.yaml").write_text(yaml.safe_dump(declared))
-    return ["--config-dir", "my", "study=mine", "workers=1"]
 
 
 def report_of(output):
