@@ -52,6 +52,7 @@ def leaks(folder):
     return [path for path in folder.rglob("*") if path.is_file() and b"hush" in path.read_bytes()]
 
 
+@pytest.mark.more
 def test_secrets_are_used_counted_and_never_written(here, mine):
     output = command(
         here, *SWEEP, *SECRETS, "env.kwargs.fails=false,true", "report=true", env=ACCOUNT, code=1
@@ -90,6 +91,7 @@ def test_other_sweepers_and_launchers_write_none(here, mine, others):
     assert ("hush" in output, leaks(here)) == (False, [])
 
 
+@pytest.mark.more
 def test_a_study_keeps_none(here, mine):
     (mine / "study").mkdir()
     settings = (

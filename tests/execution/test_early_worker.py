@@ -24,6 +24,7 @@ def is_idle(worker):
     return has_torch and worker.cpu_percent(interval=1.0) == 0
 
 
+@pytest.mark.more
 def test_it_trains_the_code_that_was_planned_though_it_started_before_an_edit(here, checkout):
     (here / "held.py").write_text(HOLDS_UP_PLANNING)
     process = start(here, "run", *TINY, "env=held:Held-v0", "seed=0", source=checkout / "src")

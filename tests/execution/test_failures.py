@@ -1,6 +1,7 @@
 import re
 import shutil
 
+import pytest
 from commands import ROOT, TINY, client, command, finish, folder_bits, seeded_runs, start, wait_for
 
 FRAGILE = ["run", "-m", *TINY, "env=hazards:Fragile-v0", "rollout.envs=1", "steps=100"]
@@ -21,6 +22,7 @@ def test_one_run_that_raises_does_not_take_its_population_with_it(here):
     assert "the simulator broke" in status
 
 
+@pytest.mark.more
 def test_a_killed_worker_is_reported_and_the_others_finish(here):
     output = command(
         here, *FRAGILE, "env.kwargs.fault=kill", "env.kwargs.share=1,0", "seed=0", "workers=1", code=1
@@ -29,6 +31,7 @@ def test_a_killed_worker_is_reported_and_the_others_finish(here):
     assert statuses(here) == ["FAILED", "FINISHED"]
 
 
+@pytest.mark.more
 def test_a_diverged_run_is_a_result_and_is_not_trained_again(here):
     arguments = ["run", *TINY, "env=Pendulum-v1", "variant=pg", "optimizer=sgd", "lr=1e12", "seed=0"]
     command(here, *arguments)
@@ -38,6 +41,7 @@ def test_a_diverged_run_is_a_result_and_is_not_trained_again(here):
     assert "diverged" in command(here, "evaluate", run.info.run_id, code=2)
 
 
+@pytest.mark.more
 def test_edits_during_and_between_sweeps(here, checkout):
     sweep, source = (
         ["run", "-m", *TINY, "steps=5000", "variant=trpo,clip", "seed=0", "workers=1"],

@@ -130,6 +130,7 @@ def test_a_file_that_mujoco_includes_is_seen(here):
     assert {"mujoco", "gymnasium"} <= found[0].keys()
 
 
+@pytest.mark.more
 def test_a_file_first_read_in_training_retrains_every_seed_and_says_why(here, capsys):
     write("pay.txt", "2"), write_task(in_training="self.pay = float(open('pay.txt').read())")
     run([*SWEEP, "seed=0"])
@@ -172,6 +173,7 @@ def test_a_run_fails_if_what_it_read_is_edited_meanwhile(here, stage):
     assert finals() == []
 
 
+@pytest.mark.more
 def test_integer_keys_reach_the_environment_and_are_not_strings(here):
     write_task("self.pay = place.get(1, 0) + 10 * place.get('1', 0)")
     for name, key in (("number", "1"), ("text", "'1'")):

@@ -101,6 +101,7 @@ def test_a_hundred_sigkills(tmp_path, unbroken):
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.more
 def test_a_stopped_sweep_resumes_in_a_moved_folder(here, unbroken, how):
     output = stop_midway(here, how, 130)
     assert "Stopped." in output and "Traceback" not in output
