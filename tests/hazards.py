@@ -3,6 +3,7 @@
 import os
 import random
 import signal
+import subprocess
 from importlib import import_module
 from pathlib import Path
 
@@ -81,7 +82,8 @@ class Scribbler(Counter):
     def step(self, action):
         self.age += 1
         if self.age == 30:
-            self.path.write_text("edited")
+            # By another process: a file that the environment itself only writes is its log.
+            subprocess.run(["sh"], input=f"echo edited > '{self.path}'", text=True, check=True)
         return super().step(action)
 
 
