@@ -23,6 +23,7 @@ class Setup:
     keywords: dict[str, Any] = field(
         default_factory=lambda: {"n_steps": 128, "batch_size": 512, "n_critic_updates": 5, "cg_max_steps": 10}
     )
+    recurrent: bool = False
 
     def changed(self, **keywords: Any) -> Setup:
         return replace(self, keywords=self.keywords | keywords)
@@ -79,15 +80,16 @@ def _bounded_point() -> TimeLimit:
 
 
 def _model(setup: Setup, seed: int) -> Any:
-    from sb3_contrib import TRPO
+    from sb3_contrib import TRPO, RecurrentPPO
     from stable_baselines3.common.env_util import make_vec_env
     from stable_baselines3.common.logger import Logger
     from stable_baselines3.common.vec_env import VecNormalize
 
     task: Any = _bounded_point if setup.env == "Point-v0" else setup.env
     env = make_vec_env(task, setup.copies, seed=seed)
-    model = TRPO(
-        "MlpPolicy", VecNormalize(env) if setup.normalize else env, seed=seed, device="cpu", **setup.keywords
+    method, policy = (RecurrentPPO, "MlpLstmPolicy") if setup.recurrent else (TRPO, "MlpPolicy")
+    model = method(
+        policy, VecNormalize(env) if setup.normalize else env, seed=seed, device="cpu", **setup.keywords
     )
     model.set_logger(Logger(None, []))
     return model

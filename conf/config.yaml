@@ -9,6 +9,7 @@ defaults:
   - optional tuned/constraint: ${env}-${constraint}
   - optional tuned/variant: ${env}-${variant}
   - recipe: null
+  - optional tuned/recipe: ${env}-${recipe}
   - probe: null
   - study: null
   - override hydra/sweeper: population
@@ -21,21 +22,41 @@ seed: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 env:
   id: ${hydra:runtime.choices.env}
   kwargs: {}
+  wrappers: []
+  info: []
   floor: null
   reference: null
 
 steps: 1000000
 lr: 0.001
+lr_final_fraction: 1.0
+max_grad_norm: null
 optimizer: adam
 advantage: gae
 gamma: 0.99
 gae_lambda: 0.95
 entropy: 0.0
 
-rollout: {envs: 16, steps: 128}
-normalize: {observations: true, rewards: true, advantages: true, actions: true}
-policy: {hidden: [64, 64], init: spread, log_std: 0.0}
-critic: {hidden: [64, 64], lr: 0.003, epochs: 5, minibatch: 512}
+rollout: {envs: 16, steps: 128, sequence: 32}
+normalize:
+  observations: true
+  observation_limit: 10.0
+  rewards: true
+  reward_limit: null
+  advantages: true
+  actions: true
+policy: {model: mlp, hidden: [64, 64], activation: tanh, init: spread, log_std: 0.0, masks: true}
+critic:
+  model: mlp
+  hidden: [64, 64]
+  activation: tanh
+  init: spread
+  lr: 0.003
+  lr_final_fraction: 1.0
+  max_grad_norm: null
+  clip: null
+  epochs: 5
+  minibatch: 512
 eval: {episodes: 20, every: null, max_steps: 10000}
 stop: {patience: null}
 

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import distributions
 
+from trpo_lab.config.schema import Policy
 from trpo_lab.core.models.policy import policy_for
 from trpo_lab.core.problem import ConstrainedProblem, maximise
 from trpo_lab.core.streams import Streams
@@ -22,7 +23,9 @@ class Case:
     bonus: torch.Tensor | None
 
     def surrogate(self):
-        return Surrogate(policy_for(self.shape, self.hidden), self.theta, self.batch, self.bonus)
+        return Surrogate(
+            policy_for(self.shape, Policy(hidden=self.hidden)), self.theta, self.batch, self.bonus
+        )
 
     def solve(self, update, region, radius, memory=None, **settings):
         def per_run(value):
@@ -74,7 +77,7 @@ def random_case(seed, actions, hidden=(), samples=40, features=3, runs=2, dtype=
     weight = torch.tensor(rng.random((runs, samples)) < 0.8, dtype=dtype)
     weight[:, 0] = 1
     batch = Batch(normal(runs, samples, features), None, normal(runs, samples), weight / weight.sum(1, True))
-    theta = 0.4 * normal(runs, policy_for(shape, hidden).size)
+    theta = 0.4 * normal(runs, policy_for(shape, Policy(hidden=hidden)).size)
     case = Case(shape, list(hidden), theta, batch, bonus and torch.full((runs,), bonus, dtype=dtype))
     torch.manual_seed(seed)
     drawn = [torch.stack([head.sample() for head in case.heads(theta[run], run)]) for run in range(runs)]

@@ -130,3 +130,8 @@ def test_any_value_comes_back_from_json_as_it_was(value):
     kept = stored(value)
     assert repr(revealed(json.loads(json.dumps(kept)))) == repr(value)
     assert stored(kept) == kept
+
+
+def test_a_long_code_under_any_key_is_a_secret_and_an_entrys_name_is_not():
+    kept = stored({"wandb_key": "0a1b2c3d4e5f" * 3, "obs_key": "robot0_eef_pos"})
+    assert (kept["wandb_key"][:9], kept["obs_key"]) == ("${oc.env:", "robot0_eef_pos")

@@ -10,6 +10,7 @@ from trpo_lab.core.advantages import discounted_returns, generalised_advantages,
 from trpo_lab.core.models.critic import Critic
 from trpo_lab.core.normalization import Scaler, absorb
 from trpo_lab.core.rollout import Experience, episode_returns
+from trpo_lab.envs.interface import EnvShape
 
 SHAPE = (2, 3, 12)
 
@@ -28,11 +29,10 @@ def random_experience(seed):
 
 @given(st.integers(0, 1000), st.floats(0, 1), st.floats(0, 1))
 def test_gae_is_the_direct_sum(seed, gamma, trace):
-    critic = Critic(4, [schema.Critic(hidden=(), lr=0.1, epochs=1, minibatch=1)] * 2)
-    experience, scaler = random_experience(seed), Scaler.frozen({}, 2, 4)
-    weights = torch.randn(2, 5)
-    value = critic.values(weights, experience.observation.flatten(1, 2)).view(SHAPE)
-    next_value = critic.next_values(weights, value, experience, scaler)
+    shape, weights, experience = EnvShape(4, 1, None, None), torch.randn(2, 5), random_experience(seed)
+    critic = Critic(shape, [schema.Critic(hidden=(), lr=0.1, epochs=1, minibatch=1)] * 2, 1)
+    scaler, features = Scaler.frozen({}, torch.ones(2), shape, 1), experience.observation.flatten(1, 2)
+    _, value, next_value = critic.appraise({"weights": weights}, features, experience, scaler)
     settings = torch.tensor([[gamma, 0.9], [trace, 1.0]])
     ours = generalised_advantages(experience.reward.float(), value, next_value, experience, *settings)
 
@@ -86,5 +86,10 @@ def test_running_moments_are_those_of_all_valid_values(seed, sizes):
 
 
 def test_observations_are_standardised_and_clipped_at_ten_deviations():
-    scaler = Scaler.frozen({"mean": torch.tensor([[1.0]]), "variance": torch.tensor([[4.0]])}, 1, 1)
+    scaler = Scaler.frozen(
+        {"mean": torch.tensor([[1.0]]), "variance": torch.tensor([[4.0]])},
+        torch.tensor([10.0]),
+        EnvShape(1, 1, None, None),
+        1,
+    )
     assert scaler(torch.tensor([[[-99.0], [5.0], [99.0]]])).flatten().tolist() == [-10, 2, 10]

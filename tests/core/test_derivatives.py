@@ -9,13 +9,14 @@ from torch.autograd.functional import hessian, jacobian
 from torch.testing import assert_close
 
 from trpo_lab.config import schema
-from trpo_lab.core.models.critic import Critic
+from trpo_lab.core.models.critic import Critic, Valuation
 from trpo_lab.core.models.distributions import Categorical, Gaussian
 from trpo_lab.core.numerics.conjugate_gradient import conjugate_gradient
 from trpo_lab.core.numerics.optimizers import adam
 from trpo_lab.core.regions import L2Ball
 from trpo_lab.core.streams import Purpose, Streams
 from trpo_lab.core.updates.ppo import clipped_gradient
+from trpo_lab.envs.interface import EnvShape
 
 ACTIONS = [(2,), (3,), (6,), (1,), (2, 3), (1, 2), 1, 3, 5]
 cases = st.builds(
@@ -107,10 +108,12 @@ def test_adam_agrees_with_torch():
 def test_critic_fit_agrees_with_autograd_on_uneven_minibatches():
     torch.manual_seed(0)
     lr = 1 / 16  # exact in float32, in which the critic keeps it
-    critic = Critic(3, [schema.Critic(hidden=(4,), lr=lr, epochs=2, minibatch=4)])
+    critic = Critic(EnvShape(3, 1, None, None), [schema.Critic(hidden=(4,), lr=lr, epochs=2, minibatch=4)], 1)
     features, target = torch.randn(1, 11, 3).double(), torch.randn(1, 11).double()
     start, streams = torch.randn(1, 21).double(), Streams([0], "Toy-v0")
-    fitted = critic.fit({"weights": start}, features, target, streams)
+    fitted = critic.fit(
+        {"weights": start}, Valuation(features, target, target), target, streams, torch.ones(1)
+    )
     orders = streams.permutations(Purpose.CRITIC_BATCHES, 2, 11)
 
     w = start[0].clone().requires_grad_()

@@ -8,9 +8,10 @@ from lab import METHODS, final, label, series, specs, train
 from scipy.stats import trim_mean
 from torch.autograd.functional import jacobian
 
-from trpo_lab.core.models.policy import CategoricalPolicy
+from trpo_lab.core.models.policy import policy_for
 from trpo_lab.core.normalization import Scaler
 from trpo_lab.core.numerics.exact_evaluation import Evaluation, Table
+from trpo_lab.envs.interface import EnvShape
 from trpo_lab.envs.tabular import tabular_model
 
 
@@ -111,7 +112,9 @@ def test_training_comes_near_the_optimal_value_on_frozen_lake():
     for history in train(population):
         saved = history[-1].policy
         features = Scaler(*(saved[name][None, None] for name in Scaler._fields))(torch.eye(16)[None])
-        act = CategoricalPolicy(16, population[0].settings.policy.hidden, [4]).actor(saved["theta"][None])
+        act = policy_for(EnvShape(16, 1, (4,), 100), population[0].settings.policy).actor(
+            saved["theta"][None]
+        )
         actions = act(features, None)[0].T
         values.append(lake_value(lambda q, actions=actions: q.gather(1, actions)[:, 0], gamma, 2000))
     assert np.mean(values) > 0.95 * lake_value(lambda q: q.amax(1), gamma, 2000)

@@ -88,5 +88,5 @@ def test_action_meanings(space, choices, flat, expected):
 )
 def test_observation_features(space, observation, expected):
     features = Codec(OBSERVATION_SPACES[space], ACTION_SPACES["discrete"]).observation(observation)
-    assert features.dtype == np.float32
+    assert features.dtype == (np.uint8 if space == "image" else np.float32)
     assert features.tolist() == expected

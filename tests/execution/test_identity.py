@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sqlite3
 import sys
 from contextlib import closing
 from importlib.resources import files
@@ -185,3 +186,24 @@ def test_integer_keys_reach_the_environment_and_are_not_strings(here):
     assert finals() == [3, 30]
     for folder in Workspace().folders():
         assert trpo_lab.load_policy(folder.path).env_kwargs["place"] in ({1: 1}, {"1": 1})
+
+
+def test_a_file_that_is_appended_to_and_then_read_still_counts(here):
+    write("a.txt", "1"), write_task("open('a.txt', 'a').close(); open('a.txt').read()")
+    before = fingerprint()
+    write("a.txt", "2")
+    assert differences(before, fingerprint()) == ["./a.txt"]
+
+
+@pytest.mark.more
+def test_a_database_counts_if_it_is_only_read_and_not_if_it_is_a_log(here, capsys):
+    with closing(sqlite3.connect("levels.db")) as levels:
+        levels.execute("CREATE TABLE levels (size)")
+    reads = "import sqlite3; sqlite3.connect('levels.db').execute('SELECT * FROM levels')"
+    rows = "CREATE TABLE IF NOT EXISTS t (x); INSERT INTO t VALUES (1)"
+    logs = f"sqlite3.connect('log.db').executescript({rows!r})"
+    write_task(f"{reads}; {logs}")
+    for expected in ("0 reused", "1 reused"):
+        run([*SWEEP, "seed=0"])
+        assert expected in capsys.readouterr().out
+    assert [name for name in fingerprint() if name.endswith(".db")] == ["./levels.db"]

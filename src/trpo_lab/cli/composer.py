@@ -12,7 +12,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from trpo_lab.cli.concealment import keeping_references
 from trpo_lab.cli.interpolation import resolving
-from trpo_lab.config.declarations import DECLARATIONS, PART_GROUPS
+from trpo_lab.config.declarations import DECLARATIONS, PART_GROUPS, completed, is_own
 from trpo_lab.config.parameters import flatten
 from trpo_lab.config.references import stored
 from trpo_lab.config.resolve import GROUPS, Config, unknown_key
@@ -57,14 +57,14 @@ class HydraComposer:
 
     def _drop_foreign_scale(self, env: dict[str, Any], choice: str | None, given: dict[str, Any]) -> None:
         """A preset's floor and reference are those of the task with the preset's own kwargs."""
-        if env.get("kwargs"):
+        if env.get("kwargs") or env.get("wrappers"):
             preset = self._compose((self._group_override("env", choice),)).tree
             if "${" in repr(preset["env"]):
                 with resolving(self._master):
                     preset = _resolved(preset, {})
             untyped = [end for end in ("floor", "reference") if f"env.{end}" not in given]
             is_inherited = all(env[end] == preset["env"][end] for end in untyped)
-            if is_inherited and env["kwargs"] != preset["env"]["kwargs"]:
+            if is_inherited and any(env[key] != preset["env"][key] for key in ("kwargs", "wrappers")):
                 env.update(dict.fromkeys(untyped))
 
     def is_group(self, key: str, value: Any = None) -> bool:
@@ -72,8 +72,7 @@ class HydraComposer:
 
     def _own_settings(self, config: Config, group: str) -> dict[str, Any]:
         """Without what a preset adds for a built-in part, which a user's part must not be given."""
-        target = config.tree[group].get("target", "trpo_lab.")
-        if target.startswith("trpo_lab."):
+        if not is_own(config.tree[group].get("target", "trpo_lab.")):
             return config.defaults[group]
         return self._compose((self._group_override(group, config.choices[group]),)).defaults[group]
 
@@ -98,6 +97,7 @@ def _config_of(composed: DictConfig) -> Config:
     choices = composed.hydra.runtime.choices
     keys = [str(key) for key in composed if key not in ("hydra", "study")]
     tree = stored(as_dict(OmegaConf.masked_copy(composed, keys)))
+    tree["variant"] = completed(tree["variant"])
     if tree["env"]["id"] == _CHOSEN_ENV:
         tree["env"]["id"] = choices["env"]
     defaults = {
@@ -117,7 +117,7 @@ def _resolved(tree: dict[str, Any], defaults: dict[str, dict[str, Any]]) -> dict
         for name, value in defaults[group].items()
         if not isinstance(value, int | float)
     ]
-    for section, name in [("env", "kwargs"), *texts]:
+    for section, name in [("env", "kwargs"), ("env", "wrappers"), *texts]:
         if name in tree[section]:
             resolved[section][name] = keeping_references(tree, resolved, section, name)
     return resolved

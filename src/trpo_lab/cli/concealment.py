@@ -30,11 +30,7 @@ class ConcealSecrets(Callback):
 def concealed_argument(argument: str) -> str:
     """As it was typed, unless it holds a secret. Then a reference stands there, and it still runs."""
     key, equals, text = argument.partition("=")
-    if (
-        not equals
-        or argument.startswith("-")
-        or not ("kwargs" in argument or "://" in text or names_a_secret(key))
-    ):
+    if not equals or argument.startswith("-") or not ("env" in key or "://" in text or names_a_secret(key)):
         return argument
     try:
         override = OverridesParser.create().parse_override(argument)

@@ -11,6 +11,7 @@ from PIL import Image
 
 from trpo_lab.envs.catalog import make_gymnasium, max_steps, seeded_reset, take_step
 from trpo_lab.envs.global_random import GlobalRandom
+from trpo_lab.envs.instance import action_mask
 from trpo_lab.errors import UserError
 from trpo_lab.execution.saved_policy import SavedPolicy, load_policy
 
@@ -37,10 +38,13 @@ def show_evaluation(run: str, episodes: int, seed: int, gif: Path | None, config
 def _episode(
     env: gymnasium.Env, policy: SavedPolicy, seed: int, on_step: Callable[[], None] = lambda: None
 ) -> float:
-    observation, total = seeded_reset(env, seed), 0.0
+    (observation, info), total = seeded_reset(env, seed), 0.0
+    policy.reset()
     for _ in range(max_steps(env) or policy.settings.eval.max_steps):
         on_step()
-        observation, reward, terminated, truncated = take_step(env, policy(observation))
+        observation, reward, terminated, truncated, info = take_step(
+            env, policy(observation, action_mask(env, info))
+        )
         total += reward
         if terminated or truncated:
             break

@@ -15,6 +15,8 @@ OWN = "_settings_"
 DECLARATIONS = ("target", "reads", "ignores", OWN)
 """Keys of a part's YAML that describe the part, and are not its settings."""
 
+OWN_LOSS = "trpo_lab.core.updates.own_loss:descend"
+
 TYPES: dict[str, Any] = {"float": Number, "int": Whole, "bool": bool, "str": str}
 _END = r"\s*(-?(?:inf|\d+(?:\.\d*)?(?:e[+-]?\d+)?))\s*"
 _RANGE = rf"^([\[(]){_END},{_END}([\])])$"
@@ -36,6 +38,27 @@ class Declared(Section):
             name: int(end) if end.isdigit() else float(end) for name, end in ends.items() if "inf" not in end
         }
         return Annotated[TYPES[self.type], Field(**bounds)]
+
+
+def is_own(target: str) -> bool:
+    """Whether the part's settings are those that a user's YAML gives."""
+    return target == OWN_LOSS or not target.startswith("trpo_lab.")
+
+
+def completed(variant: dict[str, Any]) -> dict[str, Any]:
+    """One that names only a loss gets PPO's way of descending it."""
+    if "loss" not in variant or "target" in variant:
+        return variant
+    ppo, shared = built_in_parts()["variant=ppo"], ("epochs", "minibatch")
+    return (
+        {name: ppo[name] for name in shared}
+        | variant
+        | {
+            "target": OWN_LOSS,
+            "reads": list(dict.fromkeys([*ppo["reads"], *variant.get("reads", ())])),
+            OWN: {name: ppo[OWN][name] for name in shared} | variant.get(OWN, {}),
+        }
+    )
 
 
 @functools.cache

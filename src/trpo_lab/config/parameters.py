@@ -7,6 +7,8 @@ type Value = bool | int | float | str | Sequence[Value] | Mapping[str, Value] | 
 type Parameters = Mapping[str, Value]
 
 _KWARGS = "env.kwargs."
+TASK_KEYS = ("env.kwargs", "env.wrappers")
+"""Settings that begin so make another task of the same id."""
 
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

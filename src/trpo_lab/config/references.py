@@ -26,6 +26,8 @@ _URL_PASSWORD = re.compile(r"(://[^/:@\s]*:|(?:(?<=http)|(?<=https))://(?=[^/:@\
 SECRET_QUERY = re.compile(r"([?&;][\w.-]*(?:token|password|pwd|secret|key|sig)[\w.-]*=)([^&;\s'\"]+)", re.I)
 _OPTION = re.compile(r"((?:^|\s)[\w-]*(?:token|password|pwd|secret|api[_-]?key)=)([^&;\s'\"]+)", re.I)
 _WITH_DEFAULT = re.compile(r"""\$\{oc\.env:(\w+), *(?!null\})['"]?([^${}'"]+)['"]?\}""")
+_LONG_CODE = re.compile(r"(?=.*\d)[\w+/=-]{20,}")
+"""What a service issues, as against the name of an entry in an observation."""
 _LARGEST_TOKEN_ID = 10**7
 _PREFIX = "TRPO_LAB_SECRET_"
 
@@ -51,7 +53,8 @@ def stored(value: Any, key: str = "") -> Any:
             lambda got: reference(got[1]) if got[1] in os.environ else _hide(got[2]), value
         )
     referenced.update(variables(value))
-    if names_a_secret(key) and "${" not in value:
+    is_api_key = key.lower().endswith("key") and _LONG_CODE.fullmatch(value)
+    if (names_a_secret(key) or is_api_key) and "${" not in value:
         return _hide(value)
     for pattern in (_URL_PASSWORD, SECRET_QUERY, _OPTION):
         value = pattern.sub(lambda found: found[0] if "${" in found[2] else found[1] + _hide(found[2]), value)

@@ -9,7 +9,16 @@ from typing import TYPE_CHECKING, Any, get_args
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from trpo_lab.config import schema
-from trpo_lab.config.declarations import DECLARATIONS, OWN, PART_GROUPS, TYPES, Declared, built_in_parts
+from trpo_lab.config.declarations import (
+    DECLARATIONS,
+    OWN,
+    OWN_LOSS,
+    PART_GROUPS,
+    TYPES,
+    Declared,
+    built_in_parts,
+    is_own,
+)
 from trpo_lab.config.parameters import Parameters, flatten
 from trpo_lab.config.run import Role, RunSpec
 from trpo_lab.errors import UserError, nearest
@@ -26,7 +35,16 @@ _ROLES: dict[str, Role] = {
     "schedule": "schedule",
     "probe": "probe",
 }
-_MAY_BE_NULL = ("env.floor", "env.reference", "eval.every", "stop.patience")
+_MAY_BE_NULL = (
+    "env.floor",
+    "env.reference",
+    "eval.every",
+    "stop.patience",
+    "max_grad_norm",
+    "critic.max_grad_norm",
+    "critic.clip",
+    "normalize.reward_limit",
+)
 
 
 @dataclass(frozen=True)
@@ -73,8 +91,9 @@ def execution_settings(tree: dict[str, Any], experiment: str | None) -> schema.E
 
 
 def resolve(config: Config, settings: schema.Settings, task: EnvInfo) -> Resolved:
+    unused = [name for name in ("wrappers", "info") if not getattr(settings.env, name)]
     # A GPU gives other bits, so it is part of the identity.
-    left_out: Any = {"env": {"id", "floor", "reference"}, "device": settings.device == "cpu"}
+    left_out: Any = {"env": {"id", "floor", "reference", *unused}, "device": settings.device == "cpu"}
     flat = {"env": settings.env.id, **dict(flatten(settings.model_dump(exclude=left_out)))}
     groups, reads = _groups_in_use(config)
     for group in groups:
@@ -85,6 +104,9 @@ def resolve(config: Config, settings: schema.Settings, task: EnvInfo) -> Resolve
     unread |= {group: f"{group}={config.choices[group]}" for group in groups}
     with_code = [group for group in groups if group != "variant" or "solver" not in groups]
     parts = {_ROLES[group]: _part(group, config.tree[group], parameters) for group in with_code}
+    if config.tree["variant"].get("target") == OWN_LOSS:
+        parts |= _split_loss(parts["update"], parameters)
+    _check_models(settings, task, "probe" in parts)
     if settings.advantage == "returns" and task.shape.max_steps is None:
         raise UserError(
             f"advantage=returns needs whole episodes, and {settings.env.id} has no time limit. "
@@ -93,6 +115,33 @@ def resolve(config: Config, settings: schema.Settings, task: EnvInfo) -> Resolve
     if "probe" in parts and "region" not in parts:
         raise UserError(f"probe={flat['probe']} needs a region, and variant={flat['variant']} has none.")
     return Resolved(parameters, RunSpec.of(parameters, parts, 0), unread)
+
+
+def _split_loss(update: dict[str, Any], parameters: Parameters) -> dict[Role, dict[str, Any]]:
+    """The epochs and the optimiser are this package's to run. The loss gets the other settings."""
+    ours = [
+        key for key in update["reads"] if key in ("lr", "optimizer", "variant.epochs", "variant.minibatch")
+    ]
+    theirs = [key for key in update["reads"] if key not in (*ours, "variant.loss")]
+    return {
+        "update": update | {"reads": ours},
+        "loss": {"target": parameters["variant.loss"], "reads": theirs},
+    }
+
+
+def _check_models(settings: schema.Settings, task: EnvInfo, is_probed: bool) -> None:
+    for name, network in (("policy", settings.policy), ("critic", settings.critic)):
+        if network and network.model == "cnn" and len(task.shape.observation_shape) not in (2, 3):
+            raise UserError(
+                f"{name}.model=cnn needs images, and the observations of {settings.env.id} have the shape "
+                f"{task.shape.observation_shape}."
+            )
+        if network and network.model == "gru" and not network.hidden:
+            raise UserError(f"{name}.model=gru needs a layer in {name}.hidden: the first is the GRU.")
+    if is_probed and (settings.policy.model != "mlp" or (task.shape.masked and settings.policy.masks)):
+        raise UserError(
+            "A probe solves the task's table, so it needs policy.model=mlp and policy.masks=false."
+        )
 
 
 def _part(group: str, node: dict[str, Any], parameters: Parameters) -> dict[str, Any]:
@@ -146,6 +195,11 @@ def _unread_because(
     variant = f"variant={config.choices['variant']}"
     method = f"solver={config.choices['solver']}" if "solver" in groups else variant
     because = {key: method for key in ("lr", "optimizer") if key not in reads}
+    because |= {
+        key: method
+        for key, of in (("lr_final_fraction", "lr"), ("max_grad_norm", "optimizer"))
+        if of not in reads
+    }
     if "solver" not in groups:
         because["solver"] = variant
     if "constraint" not in groups:
@@ -156,8 +210,23 @@ def _unread_because(
         because["gae_lambda"] = f"advantage={settings.advantage}"
     if settings.advantage == "returns":
         because |= dict.fromkeys(["rollout.steps", *_keys(schema.Critic, "critic.")], "advantage=returns")
-    if not settings.policy.hidden:
-        because["policy.init"] = "policy.hidden=[]"
+    networks = {"policy": settings.policy} | (
+        {"critic": settings.critic} if settings.critic and settings.advantage != "returns" else {}
+    )
+    for name, network in networks.items():
+        if network.own_target:
+            because |= {
+                f"{name}.{key}": f"{name}.model={network.model}" for key in ("hidden", "activation", "init")
+            }
+        elif network.model == "mlp" and not network.hidden:
+            because[f"{name}.activation"] = f"{name}.hidden=[]"
+            because |= {f"{name}.init": f"{name}.hidden=[]"} if network.init != "xavier" else {}
+    if not any(network.model == "gru" or network.own_target for network in networks.values()):
+        because["rollout.sequence"] = f"policy.model={settings.policy.model}"
+    if not settings.normalize.observations:
+        because["normalize.observation_limit"] = "normalize.observations=false"
+    if not task.shape.masked:
+        because["policy.masks"] = f"env={settings.env.id}"
     if not task.needs_scaling:
         because["normalize.actions"] = f"env={settings.env.id}"
     if task.shape.choices is not None:
@@ -170,7 +239,7 @@ def _unread_because(
 def _own_settings(config: Config, group: str) -> Parameters:
     node, types = config.tree[group], {}
     target, declared = node.get("target", "trpo_lab."), node.get(OWN)
-    if not target.startswith("trpo_lab."):
+    if is_own(target):
         types = {name: TYPES.get(type(value).__name__, Any) for name, value in config.defaults[group].items()}
     elif declared is None and "target" in node:  # a user's own defaults for a built-in part
         declared = next(

@@ -10,7 +10,7 @@ from trpo_lab.config.references import revealed
 from trpo_lab.config.schema import Settings
 from trpo_lab.envs.programs.registry import find_program
 
-type Role = Literal["update", "region", "schedule", "probe"]
+type Role = Literal["update", "loss", "region", "schedule", "probe"]
 
 EPISODES_AT_ONCE = 100
 """An evaluation holds this many copies of the environment for each run."""
@@ -73,9 +73,19 @@ class RunSpec:
 
     @property
     def own_targets(self) -> tuple[str, ...]:
-        """The parts that are not this package's."""
-        targets = (part.target for part in self.parts.values())
+        """The parts and models that are not this package's."""
+        models = [each.own_target for each in (self.settings.policy, self.settings.critic) if each]
+        targets = {*(part.target for part in self.parts.values()), *filter(None, models)}
         return tuple(sorted(target for target in targets if not target.startswith("trpo_lab.")))
+
+    def sequence(self, max_steps: int | None) -> int:
+        """The length of a recurrent model's training sequences, which divides a rollout's."""
+        steps = self.settings.rollout.steps or max_steps or 1
+        return next(
+            length
+            for length in range(min(steps, self.settings.rollout.sequence), 0, -1)
+            if steps % length == 0
+        )
 
     def structure(self) -> str:
         """Equal for runs that can train as one tensor program."""

@@ -3,12 +3,14 @@
 A default here stands only for a setting that the run does not read, and which its record therefore lacks.
 """
 
+import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from trpo_lab.config.limits import MAX_BATCH, MAX_EPISODES, MAX_LAYERS, MAX_WIDTH
 from trpo_lab.config.references import revealed
+from trpo_lab.envs.programs.registry import INFO, WRAPPERS
 
 PROBED_MULTIPLES = (0.01, 0.1, 0.3, 1, 3, 10, 30, 100)
 """The multiples of Δ at which `probe=trust` measures."""
@@ -23,6 +25,12 @@ def _not_a_bool(value: Any) -> Any:
 def _plain_zero(value: Any) -> Any:
     """-0.0 and 0.0 are one setting, and must have one identity."""
     return 0.0 if value == 0 else value
+
+
+def _names_a_model(name: str) -> str:
+    if name not in ("mlp", "cnn", "gru") and not re.fullmatch(r"[\w.]+:[\w.]+", name):
+        raise ValueError("Input should be mlp, cnn, gru or module:Class")
+    return name
 
 
 Number = Annotated[
@@ -47,19 +55,27 @@ class Env(Section):
     id: str
     kwargs: dict[str, Any] = {}
     """In their stored form."""
+    wrappers: tuple[str | dict[str, Any], ...] = ()
+    info: tuple[str, ...] = ()
     floor: Number | None = None
     reference: Number | None = None
 
     @property
+    def stored_arguments(self) -> dict[str, Any]:
+        others = {WRAPPERS: list(self.wrappers), INFO: list(self.info)}
+        return dict(sorted(self.kwargs.items())) | {name: value for name, value in others.items() if value}
+
+    @property
     def arguments(self) -> dict[str, Any]:
         """The kwargs as the environment is given them, secrets included."""
-        return {name: revealed(value, f"env.kwargs.{name}") for name, value in sorted(self.kwargs.items())}
+        return {name: revealed(value, f"env.kwargs.{name}") for name, value in self.stored_arguments.items()}
 
 
 class Rollout(Section):
     envs: Annotated[Count, Field(le=MAX_BATCH)]
     steps: Annotated[Count, Field(le=MAX_BATCH)] | None = None
     """None: whole episodes."""
+    sequence: Count = 1
 
 
 class Normalize(Section):
@@ -67,17 +83,32 @@ class Normalize(Section):
     rewards: bool
     advantages: bool
     actions: bool = False
+    observation_limit: Positive = 10.0
+    reward_limit: Positive | None = None
 
 
-class Policy(Section):
-    hidden: Widths
-    init: Literal["spread", "plain"] = "plain"
+class Network(Section):
+    model: Annotated[str, AfterValidator(_names_a_model)] = "mlp"
+    hidden: Widths = ()
+    activation: Literal["tanh", "relu", "elu"] = "tanh"
+    init: Literal["spread", "plain", "xavier"] = "plain"
+
+    @property
+    def own_target(self) -> str | None:
+        return self.model if ":" in self.model else None
+
+
+class Policy(Network):
     log_std: Annotated[Number, Field(ge=-20, le=20)] = 0.0
+    masks: bool = False
 
 
-class Critic(Section):
-    hidden: Widths
+class Critic(Network):
+    init: Literal["spread", "plain", "xavier"] = "spread"
     lr: Positive
+    lr_final_fraction: Unit = 1.0
+    max_grad_norm: Positive | None = None
+    clip: Positive | None = None
     epochs: Repeats
     minibatch: Count
 
@@ -99,6 +130,8 @@ class Settings(Section):
     steps: Annotated[Count, Field(le=10**12)]
     delta: Positive = 1.0
     lr: Positive = 1.0
+    lr_final_fraction: Unit = 1.0
+    max_grad_norm: Positive | None = None
     optimizer: Literal["sgd", "adam"] = "sgd"
     advantage: Literal["gae", "baseline", "returns"]
     gamma: Unit

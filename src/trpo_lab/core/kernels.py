@@ -45,6 +45,12 @@ def biased_tanh_(values: Tensor, bias: Tensor) -> Tensor:
     return values
 
 
+def biased_elu_(values: Tensor, bias: Tensor) -> Tensor:
+    """Torch's own `elu` gives an element other bits at a vector's end."""
+    values += bias
+    return values.copy_(torch.where(values > 0, values, values.clamp(max=0).exp_().sub_(1)))
+
+
 def through_tanh_(change: Tensor, activation: Tensor) -> Tensor:
     """change · (1 − activation²), in place and in one pass over memory."""
     torch.ops.aten.tanh_backward.grad_input(change, activation, grad_input=change)

@@ -9,7 +9,7 @@ from trpo_lab.core.approximation import collect, estimate_advantages
 from trpo_lab.core.maximisation import maximise_surrogate
 from trpo_lab.core.normalization import absorb
 from trpo_lab.core.population import Metrics, Population
-from trpo_lab.core.rollout import episode_returns
+from trpo_lab.core.rollout import episode_returns, means_of
 
 
 class Outcome(NamedTuple):
@@ -25,9 +25,10 @@ def iterate(population: Population) -> Outcome:
     scaler = population.freeze_observation_statistics()
 
     # 1. Approximate: play the present policy, and weigh each action by its advantage.
-    experience = collect(population, scaler)
-    batch, raw_advantage, metrics = estimate_advantages(population, experience, scaler)
+    experience, features = collect(population, scaler)
+    batch, raw_advantage, metrics = estimate_advantages(population, experience, features, scaler)
     metrics = {"train/return": episode_returns(experience, state.rollout)} | metrics
+    metrics |= means_of("train", [population.env.take_tallies()])
 
     # 2. Maximise that surrogate inside the region.
     state.theta, state.update, update_metrics = maximise_surrogate(population, batch)

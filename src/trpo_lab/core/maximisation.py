@@ -20,22 +20,25 @@ _MOST_MINIBATCHES = 4
 
 def maximise_surrogate(population: Population, batch: Batch) -> tuple[Tensor, Tensors, Metrics]:
     """The new θ, what the update keeps for the next one, and its metrics."""
-    state, streams, update = population.state, population.streams, population.parts["update"]
-    region = population.parts.get("region")
-    radius = _radii(population) if region else None
+    state, streams, region = population.state, population.streams, population.parts.get("region")
+    radius, keywords = _radii(population) if region else None, _keywords(population)
     bonus = population.per_run(lambda run: run.entropy) if population.settings.entropy else None
+    most = population.per_run(lambda run: run.max_grad_norm) if population.settings.max_grad_norm else None
     results = []
     for rows, block in _blocks(population, batch):
         surrogate = Surrogate(
             population.policy, state.theta[rows], block, None if bonus is None else bonus[rows]
         )
-        problem = Problem(surrogate, streams[rows], select(state.update, rows))
+        problem = Problem(
+            surrogate,
+            streams[rows],
+            select(state.update, rows),
+            max_grad_norm=None if most is None else most[rows],
+        )
         if region and radius is not None:
             own = region.code(**select(region.keywords, rows))
-            problem = ConstrainedProblem(
-                surrogate, problem.streams, problem.memory, own, _round_down(radius[rows])
-            )
-        theta, metrics = maximise(problem, update.code, select(update.keywords, rows))
+            problem = ConstrainedProblem(**vars(problem), region=own, radius=_round_down(radius[rows]))
+        theta, metrics = maximise(problem, population.parts["update"].code, select(keywords, rows))
         del surrogate.start  # it points back, and the cycle would hold this block's activations
         places = torch.arange(len(state.theta))[rows]
         results.append({"theta": theta, "memory": problem.memory, "metrics": metrics, "place": places})
@@ -46,6 +49,16 @@ def maximise_surrogate(population: Population, batch: Batch) -> tuple[Tensor, Te
         joined["memory"],
         joined["metrics"] | ({} if radius is None else {"update/delta": radius}),
     )
+
+
+def _keywords(population: Population) -> Tensors:
+    """The update's, with the learning rate as it now stands."""
+    keywords = dict(population.parts["update"].keywords)
+    if "lr" in population.specs[0].parts["update"].values:
+        keywords["lr"] = keywords["lr"] * population.annealed(lambda run: run.lr_final_fraction)
+    if loss := population.parts.get("loss"):
+        keywords |= {"loss": loss.code, "own": loss.keywords}
+    return keywords
 
 
 def _radii(population: Population) -> Tensor:
@@ -76,10 +89,11 @@ def _blocks(population: Population, batch: Batch) -> Iterator[tuple[slice | Tens
 
     def blocks_of(runs: int, samples: int) -> list[slice]:
         at_once = min(samples, max(minibatch or samples, samples // _MOST_MINIBATCHES))
-        return blocks(runs, at_once * population.policy.network.width, batch.weight.device)
+        return blocks(runs, at_once * population.policy.model.width, batch.weight.device)
 
     for run, longest in enumerate((batch.weight > 0).view(runs, copies, steps).sum(2).amax(1).tolist()):
-        by_length[min(steps, max(_SHORTEST, 1 << (longest - 1).bit_length()))].append(run)
+        length = max(_SHORTEST, 1 << (longest - 1).bit_length())
+        by_length[min(steps, length + -length % population.policy.model.sequence)].append(run)
     if list(by_length) == [steps]:
         yield from ((rows, batch.rows(rows)) for rows in blocks_of(runs, samples))
         return

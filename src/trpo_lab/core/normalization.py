@@ -5,7 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-_LIMIT = 10.0
+from trpo_lab.envs.interface import EnvShape
+
 _VARIANCE_FLOOR = 1e-8
 
 
@@ -42,13 +43,15 @@ class Scaler(NamedTuple):
     limit: Tensor
 
     @classmethod
-    def frozen(cls, running: dict[str, Tensor], runs: int, features: int) -> Scaler:
-        """Leaves observations as they are if `running` is empty."""
-        if not running:
-            zeros = torch.zeros(runs, 1, features)
-            return cls(zeros, zeros + 1, zeros + torch.inf)
-        scale = inverse_deviation(running["variance"]).float()[:, None]
-        return cls(running["mean"].float()[:, None], scale, torch.full_like(scale, _LIMIT))
+    def frozen(cls, running: dict[str, Tensor], limit: Tensor, shape: EnvShape, plain_scale: float) -> Scaler:
+        """If `running` is empty it only multiplies by `plain_scale`. An action mask is left as it is."""
+        zeros = torch.zeros(len(limit), 1, shape.observation_size)
+        scaler, own = cls(zeros, zeros + 1, zeros + torch.inf), slice(shape.inputs)
+        scaler.scale[..., own] = plain_scale
+        if running:
+            scaler.mean[:, 0, own], scaler.limit[:, 0, own] = running["mean"][:, own].float(), limit[:, None]
+            scaler.scale[:, 0, own] = inverse_deviation(running["variance"][:, own]).float()
+        return scaler
 
     def __call__(self, observation: Tensor) -> Tensor:
         """[run, sample, feature] -> the same, contiguous."""

@@ -16,7 +16,7 @@ from trpo_lab.core.models.policy import policy_for
 from trpo_lab.core.normalization import Scaler
 from trpo_lab.core.numerics.run_tensors import Tensors
 from trpo_lab.core.rollout import Env
-from trpo_lab.core.schedules import Progress
+from trpo_lab.core.schedules import Progress, linear
 from trpo_lab.core.streams import Purpose, Streams
 
 type Metrics = dict[str, Tensor]
@@ -60,21 +60,31 @@ class Population:
         self.settings = specs[0].settings
         """The first run's. They are every run's, but for the floats: read those with `per_run`."""
         self.parts = {role: LoadedPart.of([spec.parts[role] for spec in specs]) for role in specs[0].parts}
-        self.policy = policy_for(env.shape, self.settings.policy.hidden)
+        sequence = specs[0].sequence(env.shape.max_steps)
+        self.policy = policy_for(env.shape, self.settings.policy, sequence)
         critics = [spec.settings.critic for spec in specs if spec.settings.critic]
-        self.critic = Critic(env.shape.observation_size, critics) if critics else None
+        self.critic = Critic(env.shape, critics, sequence) if critics else None
         self.state = state or self._initial_state()
 
     @property
     def streams(self) -> Streams:
         return Streams([spec.seed for spec in self.specs], self.settings.env.id, self.progress[0].iteration)
 
-    def per_run(self, setting: Callable[[Settings], float]) -> Tensor:
+    def per_run(self, setting: Callable[[Settings], float | None]) -> Tensor:
         return torch.tensor([setting(spec.settings) for spec in self.specs])
+
+    def annealed(self, final_fraction: Callable[[Settings], float]) -> Tensor:
+        """[run]: the share of a learning rate that is left. A steady one leaves the budget unread."""
+        finals = [final_fraction(spec.settings) for spec in self.specs]
+        pairs = zip(self.progress, finals, strict=True)
+        return torch.tensor(
+            [1.0 if final == 1 else linear(run, final_fraction=final) for run, final in pairs]
+        )
 
     def freeze_observation_statistics(self) -> Scaler:
         """They hold through a rollout and its update, so that the first ratio is 1."""
-        scaler = Scaler.frozen(self.state.observations, len(self.specs), self.env.shape.observation_size)
+        limit, shape = self.per_run(lambda run: run.normalize.observation_limit), self.env.shape
+        scaler = Scaler.frozen(self.state.observations, limit, shape, 1 / (shape.top_byte or 1))
         self.state.scaler = scaler._asdict()
         return scaler
 
@@ -82,7 +92,7 @@ class Population:
         generators = zip(self.streams.generators(Purpose.POLICY), self.specs, strict=True)
         state = State(_stack([self.policy.initial(rng, spec.settings.policy) for rng, spec in generators]))
         if self.critic:
-            weights = [self.critic.initial(rng) for rng in self.streams.generators(Purpose.CRITIC)]
+            weights = [self.critic.model.initial(rng) for rng in self.streams.generators(Purpose.CRITIC)]
             state.critic = {"weights": _stack(weights)}
         return state
 

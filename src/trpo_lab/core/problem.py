@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from trpo_lab.core.kernels import choose
-from trpo_lab.core.numerics.optimizers import OPTIMIZERS, keep_only
+from trpo_lab.core.numerics.optimizers import OPTIMIZERS, keep_only, limit_norm
 from trpo_lab.core.numerics.run_tensors import Tensors
 from trpo_lab.core.regions import KLRegion, L2Ball, Region
 from trpo_lab.core.streams import Streams
@@ -31,9 +31,10 @@ class Problem:
     streams: Streams
     memory: Tensors
     """Tensors [run, ...] that the update keeps between iterations. They are saved in checkpoints."""
+    max_grad_norm: Tensor | None = field(default=None, kw_only=True)
 
     def optimizer_step(self, optimizer: str, gradient: Tensor, lr: Tensor) -> Tensor:
-        return OPTIMIZERS[optimizer](self.optimizer_state, gradient, lr)
+        return OPTIMIZERS[optimizer](self.optimizer_state, limit_norm(gradient, self.max_grad_norm), lr)
 
     @property
     def optimizer_state(self) -> Tensors:

@@ -1,17 +1,17 @@
 """Collecting experience with the present policy."""
 
-from collections.abc import Callable
+import functools
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from trpo_lab.core.models.policy import Actor
 from trpo_lab.core.normalization import Scaler
 from trpo_lab.envs.interface import BatchedEnv
 from trpo_lab.envs.subset import RunSubset
 
 type Env = BatchedEnv | RunSubset
-type Actor = Callable[[Tensor, Tensor | None], Tensor]
 
 
 class Experience(NamedTuple):
@@ -41,6 +41,7 @@ def collect_steps(
         action = act(scaler(seen), step_noise).mT
         observation, *outcome = env.step(_sendable(action))
         tape.append([seen, action, *_copies(outcome)])
+        act.forget(*outcome[2:])
     carried["observation"] = observation.clone()
     columns = [column.contiguous() for column in _columns(tape)]
     return Experience._make([*columns, torch.ones_like(columns[-1])])
@@ -60,7 +61,7 @@ def collect_episodes(env: Env, act: Actor, scaler: Scaler, noise: Tensor) -> Exp
         if not playing.any():
             break
     columns = _columns(tape)
-    return Experience._make(_padded(column, columns[-1], len(noise)) for column in columns)
+    return Experience._make(padded(column, columns[-1], len(noise)) for column in columns)
 
 
 def play(env: Env, act: Actor, scaler: Scaler, max_steps: int) -> Tensor:
@@ -88,6 +89,15 @@ def episode_returns(experience: Experience, carried: dict[str, Tensor]) -> Tenso
     return finished.sum(1) / ended.sum((1, 2))
 
 
+def means_of(stage: str, tallies: list[dict[str, Tensor]]) -> dict[str, Tensor]:
+    """[run] for each metric that an environment's `info` gave; NaN for a run that had none."""
+    names = sorted({name for each in tallies for name in each})
+    totals = {
+        name: functools.reduce(torch.add, [each[name] for each in tallies if name in each]) for name in names
+    }
+    return {f"{stage}/{name}": total[:, 0] / total[:, 1] for name, total in totals.items()}
+
+
 def _sendable(action: Tensor) -> Tensor:
     """A run that acts with NaN is marked diverged after the rollout; the environment must not see it."""
     return action.nan_to_num() if action.is_floating_point() else action
@@ -103,8 +113,8 @@ def _columns(tape: list[list[Tensor]]) -> list[Tensor]:
     return [torch.stack(column).movedim(0, 2) for column in zip(*tape, strict=True)]
 
 
-def _padded(column: Tensor, valid: Tensor, steps: int) -> Tensor:
+def padded(column: Tensor, valid: Tensor, steps: int) -> Tensor:
     """What an idle copy gave depends on how long its neighbours played, so it is padding too."""
-    padded = column.new_zeros((*column.shape[:2], steps, *column.shape[3:]))
-    padded[:, :, : valid.shape[2]] = column.masked_fill(~(valid if column.ndim == 3 else valid[..., None]), 0)
-    return padded
+    whole = column.new_zeros((*column.shape[:2], steps, *column.shape[3:]))
+    whole[:, :, : valid.shape[2]] = column.masked_fill(~(valid if column.ndim == 3 else valid[..., None]), 0)
+    return whole

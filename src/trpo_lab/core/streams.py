@@ -35,10 +35,12 @@ class Streams:
         """uint64 [run, copy]. Asking for more copies leaves the first ones as they were."""
         return np.stack([sequence.generate_state(copies, np.uint64) for sequence in self._sequences(purpose)])
 
-    def permutations(self, purpose: Purpose, count: int, samples: int) -> Tensor:
-        """[count, run, sample]"""
-        drawn = [[rng.permutation(samples) for _ in range(count)] for rng in self.generators(purpose)]
-        return torch.as_tensor(np.array(drawn)).transpose(0, 1)
+    def permutations(self, purpose: Purpose, count: int, samples: int, sequence: int = 1) -> Tensor:
+        """[count, run, sample]. Each `sequence` of neighbours stays together, and in order."""
+        drawn = [
+            [rng.permutation(samples // sequence) for _ in range(count)] for rng in self.generators(purpose)
+        ]
+        return samples_of(torch.as_tensor(np.array(drawn)).transpose(0, 1), sequence)
 
     def __getitem__(self, rows: slice | Tensor) -> Streams:
         seeds = self.seeds[rows] if isinstance(rows, slice) else [self.seeds[row] for row in rows.tolist()]
@@ -47,3 +49,12 @@ class Streams:
     def _sequences(self, purpose: Purpose) -> list[np.random.SeedSequence]:
         key = purpose, self.iteration, zlib.crc32(self.task.encode())
         return [np.random.SeedSequence(seed, spawn_key=key) for seed in self.seeds]
+
+
+def samples_of(sequences: Tensor, length: int) -> Tensor:
+    """From the numbers of sequences [..., n] to those of their samples [..., n · length]."""
+    return sequences if length == 1 else (length * sequences[..., None] + torch.arange(length)).flatten(-2)
+
+
+def whole_sequences(samples: int, length: int) -> int:
+    return max(length, samples - samples % length)

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from trpo_lab.core.kernels import dot, norm
-from trpo_lab.core.models.network import Pass
-from trpo_lab.core.models.policy import Policy
+from trpo_lab.core.models.policy import Policy, PolicyPass
+from trpo_lab.core.streams import samples_of
 
 
 class Batch(NamedTuple):
@@ -43,7 +43,7 @@ class Surrogate:
     def at(self, theta: Tensor) -> Point:
         return Point(self, theta)
 
-    def forward(self, theta: Tensor) -> Pass:
+    def forward(self, theta: Tensor) -> PolicyPass:
         # A run that has settled is evaluated again, unchanged, while its neighbours search on.
         bits = theta.view(torch.int32)
         self.passes += 1 if self._last_forward is None else (bits != self._last_forward).any(1)
@@ -61,14 +61,12 @@ class Surrogate:
         """v -> Fv at θ₀, on an evenly spaced `fraction` of the batch."""
         at, weight = self.start.forward, self.batch.weight
         samples = weight.shape[1]
-        count = max(1, round(fraction * samples))
+        length = self.policy.model.sequence
+        sequences, some = samples // length, max(1, round(fraction * (samples // length)))
+        count = some * length
         if count < samples:
-            kept = torch.arange(count) * samples // count
-            inputs = [tensor.index_select(1, kept) for tensor in at.inputs]
-            at, weight = (
-                Pass(at.layers, inputs, at.output.index_select(2, kept)),
-                weight.index_select(1, kept),
-            )
+            kept = samples_of(torch.arange(some) * sequences // some, length)
+            at, weight = self.policy.samples(at, kept), weight.index_select(1, kept)
             weight = weight / weight.sum(1, keepdim=True)
         multiply = self.policy.fisher(self.start.theta, at, weight[:, None])
 
@@ -86,7 +84,7 @@ class Point:
         self.surrogate, self.theta = surrogate, theta
 
     @cached_property
-    def forward(self) -> Pass:
+    def forward(self) -> PolicyPass:
         return self.surrogate.forward(self.theta)
 
     @cached_property

@@ -12,14 +12,13 @@ import torch
 from torch import Tensor
 
 from trpo_lab.config.run import RunSpec
-from trpo_lab.core.evaluation import evaluate
+from trpo_lab.core.evaluation import env_for, evaluate
 from trpo_lab.core.loop import iterate
 from trpo_lab.core.normalization import Scaler
 from trpo_lab.core.numerics.run_tensors import concatenate, flatten, nest, select
 from trpo_lab.core.population import Population, State
 from trpo_lab.core.schedules import Progress
 from trpo_lab.core.streams import Purpose, Streams
-from trpo_lab.envs.factory import make_env
 from trpo_lab.envs.subset import RunSubset
 
 _AVERAGED = {"update/passes": "total/passes_per_update", "update/bound": "total/bound_share"}
@@ -55,7 +54,7 @@ class Training:
         settings = specs[0].settings
         streams = Streams([spec.seed for spec in specs], settings.env.id)
         keys = streams.keys(Purpose.ENVIRONMENT, settings.rollout.envs)
-        self._env = make_env(settings.env.id, settings.env.arguments, keys, settings.normalize.actions)
+        self._env = env_for(settings, keys)
         self._runs = list(range(len(specs)))
         self._totals: list[dict[str, float]] = [dict(each.counters["totals"]) for each in snapshots]
         self._totals = self._totals or [{} for _ in specs]
@@ -153,16 +152,22 @@ class Training:
         population, index = self._population, torch.tensor(rows)
         theta, scaler = population.state.theta[index], Scaler(**select(population.state.scaler, index))
         seeds = [population.specs[row].seed for row in rows]
-        scores = evaluate(population.settings, seeds, population.policy.actor(theta), scaler).tolist()
-        for place, (row, score) in enumerate(zip(rows, scores, strict=True)):
-            iteration = iterations[row]
-            if math.isfinite(score):
-                iteration.metrics["eval/return"] = score
+        metrics = evaluate(population.settings, seeds, population.policy, theta, scaler)
+        for place, row in enumerate(rows):
+            iteration, points = (
+                iterations[row],
+                {name: values[place].item() for name, values in metrics.items()},
+            )
+            iteration.metrics |= {name: value for name, value in points.items() if math.isfinite(value)}
+            score = points["eval/return"]
             if iteration.status and not math.isfinite(score):
                 iteration.status = "diverged"
             elif iteration.status:
                 tensors = {"theta": theta, **scaler._asdict()}
                 iteration.policy = {name: _own(tensor[place].flatten()) for name, tensor in tensors.items()}
+                iteration.policy |= {
+                    f"fixed/{name}": _own(each) for name, each in population.policy.model.fixed.items()
+                }
 
     def _drop_ended(self, iterations: list[Iteration]) -> None:
         rows = [row for row, iteration in enumerate(iterations) if iteration.status is None]

@@ -5,39 +5,43 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from trpo_lab.envs.buffers import Buffers
-from trpo_lab.envs.catalog import make_gymnasium, max_steps, seeded_reset, take_step
+from trpo_lab.envs.catalog import make_gymnasium, max_steps
 from trpo_lab.envs.global_random import GlobalRandom
+from trpo_lab.envs.instance import Instance
 from trpo_lab.envs.interface import Step
 from trpo_lab.envs.lookup import find_spec
+from trpo_lab.envs.programs.registry import INFO
 from trpo_lab.envs.spaces import Codec
+from trpo_lab.envs.tallies import InfoTally
 
 
 class GymnasiumAdapter:
-    def __init__(self, env_id: str, kwargs: Mapping[str, Any], keys: np.ndarray, scale_actions: bool) -> None:
+    def __init__(
+        self, env_id: str, kwargs: Mapping[str, Any], keys: np.ndarray, scale_actions: bool, masked: bool
+    ) -> None:
         find_spec(env_id)  # so that no run's generators pay for importing its module
-        self._copies, self._envs = keys.shape[1], []
+        self._copies, envs = keys.shape[1], []
         self._generators = [GlobalRandom(key) for key in keys[:, 0].tolist()]
         for generators in self._generators:
             with generators:
-                self._envs += [make_gymnasium(env_id, kwargs) for _ in range(self._copies)]
+                envs += [make_gymnasium(env_id, kwargs) for _ in range(self._copies)]
         self._unused_keys: list[int] = keys.ravel().tolist()
-        first = self._envs[0]
-        self._codec = Codec(first.observation_space, first.action_space, scale_actions)
-        self.shape = self._codec.shape(max_steps(first))
-        self._out = Buffers(np, keys.shape, self.shape.observation_size)
+        codec = Codec(envs[0].observation_space, envs[0].action_space, scale_actions, masked)
+        self._instances, self.shape = [Instance(env, codec) for env in envs], codec.shape(max_steps(envs[0]))
+        self._out = Buffers(np, keys.shape, self.shape.observation_size, self.shape.top_byte is not None)
+        self._tally = InfoTally(len(keys), kwargs.get(INFO, ()))
 
     def reset(self) -> Tensor:
         # Only the first reset seeds; later episodes continue each copy's stream.
         keys, self._unused_keys = self._unused_keys, []
-        for generators, indices in self._by_run(range(len(self._envs))):
+        for generators, indices in self._by_run(range(len(self._instances))):
             with generators:
                 for index in indices:
-                    env = self._envs[index]
-                    observation = seeded_reset(env, keys[index]) if keys else env.reset()[0]
-                    self._out.observation[index] = self._codec.observation(observation)
+                    self._out.observation[index] = self._instances[index].reset(keys[index] if keys else None)
         return self._out.step().observation
 
     def step(self, action: Tensor, active: Tensor | None = None) -> Step:
@@ -52,12 +56,17 @@ class GymnasiumAdapter:
             out.blank(~moving)
         return out.step()
 
+    def take_tallies(self) -> dict[str, Tensor]:
+        return {name: torch.as_tensor(tally) for name, tally in self._tally.take().items()}
+
     def _step_copy(self, index: int, action: np.ndarray) -> None:
-        out, codec, env = self._out, self._codec, self._envs[index]
-        observation, reward, terminated, truncated = take_step(env, codec.action(action))
-        out.reached[index] = features = codec.observation(observation)
-        out.reward[index], out.terminated[index], out.truncated[index] = reward, terminated, truncated
-        out.observation[index] = codec.observation(env.reset()[0]) if terminated or truncated else features
+        out, instance = self._out, self._instances[index]
+        features, reward, terminated, truncated, info = instance.step(action)
+        out.reached[index], out.reward[index] = features, reward
+        out.terminated[index], out.truncated[index] = terminated, truncated
+        if info:
+            self._tally.add(index // self._copies, info, terminated or truncated)
+        out.observation[index] = instance.reset() if terminated or truncated else features
 
     def _by_run(self, indices: Iterable[int]) -> Iterator[tuple[GlobalRandom, Iterator[int]]]:
         for run, own in groupby(indices, lambda index: index // self._copies):
@@ -70,5 +79,5 @@ class GymnasiumAdapter:
         raise NotImplementedError("A Gymnasium environment has no saved state to restore.")
 
     def close(self) -> None:
-        for env in self._envs:
-            env.close()
+        for instance in self._instances:
+            instance.env.close()

@@ -14,14 +14,16 @@ class Buffers:
     Where the arrays and the tensors are on one device they share their memory, and crossing costs nothing.
     """
 
-    def __init__(self, xp: Library, population: tuple[int, ...], features: int) -> None:
+    def __init__(
+        self, xp: Library, population: tuple[int, ...], features: int, as_bytes: bool = False
+    ) -> None:
         self._on_host = xp is np
         self._device = torch.get_default_device()
         self._shared = not self._on_host or self._device.type == "cpu"
         self._population = population
         count = int(np.prod(population))
-        self.observation = xp.zeros((count, features), dtype=xp.float32)
-        self.reached = xp.zeros((count, features), dtype=xp.float32)
+        self.observation = xp.zeros((count, features), dtype=xp.uint8 if as_bytes else xp.float32)
+        self.reached = xp.zeros((count, features), dtype=xp.uint8 if as_bytes else xp.float32)
         self.reward = xp.zeros(count, dtype=xp.float64)
         self.terminated = xp.zeros(count, dtype=xp.bool)
         self.truncated = xp.zeros(count, dtype=xp.bool)
@@ -38,7 +40,7 @@ class Buffers:
 
     def blank(self, idle: Array) -> None:
         """Give the idle copies (bool [run · copy]) an outcome that is finite and ends no episode."""
-        self.observation[idle] = self.reached[idle] = self.reward[idle] = 0.0
+        self.observation[idle] = self.reached[idle] = self.reward[idle] = 0
         self.terminated[idle] = self.truncated[idle] = False
 
     def step(self) -> Step:

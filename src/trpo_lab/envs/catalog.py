@@ -1,6 +1,8 @@
 """Builds, seeds and steps Gymnasium's own environments, without importing torch."""
 
 import copy
+import functools
+import pkgutil
 import sys
 import warnings
 from collections.abc import Callable, Mapping
@@ -11,7 +13,7 @@ import gymnasium
 import numpy as np
 
 from trpo_lab.envs.lookup import find_spec, keyword_names, load_creator, newer_version, one_line
-from trpo_lab.envs.programs.registry import TIME_LIMIT
+from trpo_lab.envs.programs.registry import INFO, TIME_LIMIT, WRAPPERS
 from trpo_lab.envs.values import check_values
 from trpo_lab.errors import UserError, nearest
 
@@ -22,7 +24,9 @@ _spaces_in_use = WeakValueDictionary[int, gymnasium.Space[Any]]()
 
 def make_gymnasium(env_id: str, kwargs: Mapping[str, Any], render_mode: str | None = None) -> gymnasium.Env:
     """Gymnasium's own environment, with its time limit."""
-    kwargs = {**kwargs, "render_mode": render_mode} if render_mode else kwargs
+    wrappers = kwargs.get(WRAPPERS, ())
+    kwargs = {name: value for name, value in kwargs.items() if name not in (WRAPPERS, INFO)}
+    kwargs |= {"render_mode": render_mode} if render_mode else {}
     with warnings.catch_warnings(action="ignore"):
         spec = find_spec(env_id)
         creator = load_creator(spec)
@@ -36,31 +40,47 @@ def make_gymnasium(env_id: str, kwargs: Mapping[str, Any], render_mode: str | No
         except Exception as error:
             raise UserError(_why_not_built(env_id, kwargs, creator, error)) from error
     _give_own_spaces(env.unwrapped)
-    return env
+    return functools.reduce(_wrap, wrappers, env)
+
+
+def _wrap(env: gymnasium.Env[Any, Any], wrapper: str | Mapping[str, Any]) -> gymnasium.Env[Any, Any]:
+    """`module:Class`, or a mapping with that as its `target` and the wrapper's kwargs."""
+    options = {"target": wrapper} if isinstance(wrapper, str) else dict(wrapper)
+    if not isinstance(target := options.pop("target", None), str):
+        raise UserError(
+            f"An entry of env.wrappers needs `target: module:Class`, and {dict(options)} has none."
+        )
+    try:
+        wrapped = pkgutil.resolve_name(target)(env, **options)
+    except Exception as error:
+        raise UserError(f"The wrapper {target} cannot be applied. {one_line(error)}") from error
+    if not isinstance(wrapped, gymnasium.Env):
+        raise UserError(f"The wrapper {target} gave a {type(wrapped).__name__}, and no environment.")
+    return wrapped
 
 
 def max_steps(env: gymnasium.Env) -> int | None:
     return env.spec.max_episode_steps if env.spec else None
 
 
-def seeded_reset(env: gymnasium.Env, key: int) -> Any:
-    """Seed an environment and return its first observation."""
+def seeded_reset(env: gymnasium.Env, key: int) -> tuple[Any, dict[str, Any]]:
+    """Seed an environment and return its first observation and info."""
     # Some environments draw by sampling their own spaces, which `reset` does not seed.
     action_seed, observation_seed = np.random.SeedSequence(key, spawn_key=(0,)).generate_state(2).tolist()
     env.unwrapped.action_space.seed(action_seed)
     env.unwrapped.observation_space.seed(observation_seed)
-    return env.reset(seed=key % _SEEDS)[0]
+    return env.reset(seed=key % _SEEDS)
 
 
-def take_step(env: gymnasium.Env, action: Any) -> tuple[Any, float, bool, bool]:
-    """The observation, the reward and the two endings. A reward is often an array of one number."""
-    observation, reward, terminated, truncated, _ = env.step(action)
+def take_step(env: gymnasium.Env, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+    """As `env.step`, in plain types. A reward is often an array of one number."""
+    observation, reward, terminated, truncated, info = env.step(action)
     if not isinstance(reward, float | int):
         values = np.asarray(reward)
         if values.size != 1:
             raise ValueError(f"A reward must be one number, and this has the shape {values.shape}.")
         reward = values.item()
-    return observation, float(reward), bool(terminated), bool(truncated)
+    return observation, float(reward), bool(terminated), bool(truncated), info
 
 
 def _why_not_built(

@@ -12,7 +12,11 @@ from trpo_lab.envs.programs.registry import find_program, own_kwargs, time_limit
 
 
 def make_env(
-    env_id: str, kwargs: Mapping[str, Any], keys: np.ndarray, scale_actions: bool = False
+    env_id: str,
+    kwargs: Mapping[str, Any],
+    keys: np.ndarray,
+    scale_actions: bool = False,
+    masked: bool = False,
 ) -> BatchedEnv:
     """One copy for each of `keys`, uint64 [run, copy], from which all of that copy's randomness comes.
 
@@ -22,7 +26,7 @@ def make_env(
     if program is None:
         from trpo_lab.envs.adapter import GymnasiumAdapter  # Tensor programs run without Gymnasium.
 
-        return GymnasiumAdapter(env_id, kwargs, keys, scale_actions)
+        return GymnasiumAdapter(env_id, kwargs, keys, scale_actions, masked)
     # At these sizes the cost of an operation is its overhead, and NumPy's is a fraction of torch's.
     xp = torch if program.on_device and torch.get_default_device().type != "cpu" else np
     return ProgramEnv(

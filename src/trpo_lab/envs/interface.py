@@ -18,15 +18,37 @@ class EnvShape:
     """For discrete actions, how many values each of those numbers can take; None for continuous ones."""
     max_steps: int | None
     """The time limit of an episode, if it has one."""
+    layout: tuple[int, ...] | None = None
+    """The observation's own shape, if it is a box with several axes."""
+    top_byte: int | None = None
+    """The highest value of an image that is kept as uint8."""
+    masked: bool = False
+    """Whether a flag for each choice follows the observation, and counts in its size."""
+
+    @property
+    def mask_size(self) -> int:
+        return sum(self.choices) if self.masked and self.choices else 0
+
+    @property
+    def inputs(self) -> int:
+        return self.observation_size - self.mask_size
+
+    @property
+    def observation_shape(self) -> tuple[int, ...]:
+        return self.layout or (self.inputs,)
+
+    @property
+    def outputs(self) -> int:
+        return sum(self.choices) if self.choices else self.action_size
 
 
 class Step(NamedTuple):
     """The outcome of one action in every copy. The tensors are valid until the next call."""
 
     observation: Tensor
-    """float32 [run, copy, feature]: what to act on next; a new episode's first where one just ended."""
+    """float32 or uint8 [run, copy, feature]: what to act on next, after any reset."""
     reached: Tensor
-    """float32 [run, copy, feature]: the observation that the action led to, before any reset."""
+    """The same: the observation that the action led to, before any reset."""
     reward: Tensor
     """float64 [run, copy]"""
     terminated: Tensor
@@ -54,6 +76,9 @@ class BatchedEnv(Protocol):
         idle until the next `reset`: their outcome is finite but meaningless, and how long they idled has
         no effect on any later episode.
         """
+
+    def take_tallies(self) -> dict[str, Tensor]:
+        """By metric, float64 [run, 2]: the sum and the count of what `info` has held since the last call."""
 
     def state(self) -> dict[str, Tensor] | None:
         """All that `restore` needs, each tensor with a leading run axis; None if it cannot be saved."""

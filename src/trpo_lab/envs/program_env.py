@@ -53,6 +53,9 @@ class ProgramEnv:
             self._start(ended)
         return out.step()
 
+    def take_tallies(self) -> dict[str, Tensor]:
+        return {}
+
     def state(self) -> dict[str, Tensor]:
         return {
             name: self._out.tensor(array).clone(memory_format=torch.contiguous_format)

@@ -16,13 +16,20 @@ class Codec:
     """Flattens observations and unflattens actions. Refuses spaces for which that cannot be done."""
 
     def __init__(
-        self, observation_space: Space[Any], action_space: Space[Any], scale_actions: bool = False
+        self,
+        observation_space: Space[Any],
+        action_space: Space[Any],
+        scale_actions: bool = False,
+        masked: bool = False,
     ) -> None:
         """With `scale_actions`, a policy's -1 and 1 stand for the ends of a finite box."""
         self._observation_space, self._action_space = observation_space, action_space
         self._observation_size = _flat_size(observation_space)
         self._is_box = isinstance(observation_space, spaces.Box)
         self._choices = _choices(action_space)
+        self.masked, self.any_action = masked, np.ones(sum(self._choices or ()), bool)
+        self._layout, self._top_byte = _image(observation_space)
+        self._dtype = np.float32 if self._top_byte is None else np.uint8
         self.needs_scaling = False
         if isinstance(action_space, spaces.Box):
             self._low, self._high = action_space.low.ravel(), action_space.high.ravel()
@@ -32,12 +39,28 @@ class Codec:
 
     def shape(self, max_steps: int | None) -> EnvShape:
         action_size = len(self._low if self._choices is None else self._choices)
-        return EnvShape(self._observation_size, action_size, self._choices, max_steps)
+        size = self._observation_size + (len(self.any_action) if self.masked else 0)
+        return EnvShape(
+            size, action_size, self._choices, max_steps, self._layout, self._top_byte, self.masked
+        )
 
     def observation(self, observation: Any) -> np.ndarray:
-        """float32 [feature], in memory of its own. Discrete values become one-hot."""
+        """[feature], in memory of its own. Discrete values become one-hot."""
         flat = observation if self._is_box else spaces.flatten(self._observation_space, observation)
-        return np.array(flat, dtype=np.float32).reshape(self._observation_size)
+        return np.array(flat, dtype=self._dtype).reshape(self._observation_size)
+
+    def with_mask(self, observation: Any, mask: Any) -> np.ndarray:
+        """The observation, then a flag for each choice. `mask` is flat, or has a row an entry."""
+        if mask is None:
+            raise UserError("This policy needs an action mask at every step, and was given none.")
+        allowed = (
+            np.concatenate(mask, axis=None) != 0 if isinstance(mask, tuple | list) else np.ravel(mask) != 0
+        )
+        if len(allowed) != len(self.any_action):
+            raise UserError(f"The action mask has {len(allowed)} flags, for {len(self.any_action)} choices.")
+        if not np.logical_or.reduceat(allowed, np.cumsum((0, *(self._choices or ())))[:-1]).all():
+            raise UserError("The action mask allows no action, and the episode has not ended.")
+        return np.concatenate([self.observation(observation), allowed], dtype=self._dtype)
 
     def action(self, flat: np.ndarray) -> Any:
         """The member of the action space for `flat` [action]: choices counted from 0, or numbers to clip."""
@@ -53,6 +76,12 @@ class Codec:
         elif isinstance(space, spaces.MultiDiscrete):
             flat = flat + space.start.ravel()
         return flat.astype(space.dtype).reshape(space.shape)
+
+
+def _image(space: Space[Any]) -> tuple[tuple[int, ...] | None, int | None]:
+    if not isinstance(space, spaces.Box) or len(space.shape) < 2:
+        return None, None
+    return space.shape, max(1, int(space.high.max())) if space.dtype in (np.uint8, np.bool_) else None
 
 
 def _centre_and_reach(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

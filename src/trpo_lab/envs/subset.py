@@ -22,6 +22,9 @@ class RunSubset:
         outcome = self._env.step(self._widen(action), self._widen(active))
         return Step._make(tensor.index_select(0, self._rows) for tensor in outcome)
 
+    def take_tallies(self) -> dict[str, Tensor]:
+        return {name: tally[self._rows] for name, tally in self._env.take_tallies().items()}
+
     def state(self) -> dict[str, Tensor] | None:
         state = self._env.state()
         return None if state is None else {name: tensor[self._rows] for name, tensor in state.items()}

@@ -1,5 +1,6 @@
 """Tries an environment before any training: what it is, how it behaves, or why it cannot be used."""
 
+import difflib
 import hashlib
 import sys
 import warnings
@@ -11,11 +12,12 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from trpo_lab.envs.catalog import make_gymnasium, max_steps, named, seeded_reset, take_step
+from trpo_lab.envs.catalog import make_gymnasium, max_steps, named, seeded_reset
 from trpo_lab.envs.global_random import GlobalRandom
+from trpo_lab.envs.instance import Instance, action_mask
 from trpo_lab.envs.interface import EnvShape
 from trpo_lab.envs.lookup import find_spec, one_line
-from trpo_lab.envs.programs.registry import find_program
+from trpo_lab.envs.programs.registry import INFO, find_program
 from trpo_lab.envs.spaces import Codec
 from trpo_lab.errors import UserError
 
@@ -46,6 +48,10 @@ def describe(env_id: str, kwargs: Mapping[str, Any]) -> EnvInfo:
         raise
     except Exception as error:
         raise UserError(f"{named(env_id, kwargs)} fails when tried. {one_line(error)}") from error
+    for key in set(kwargs.get(INFO, ())) - first.info_keys:
+        # Any other may be one that only comes later in an episode.
+        if like := difflib.get_close_matches(key, first.info_keys - set(kwargs[INFO]), n=1, cutoff=0.85):
+            raise UserError(f"{env_id} puts no '{key}' in its info. Did you mean '{like[0]}'?")
     shape = first.codec.shape(max_steps(first.env))
     if not find_spec(env_id).nondeterministic:
         if not all(np.array_equal(*pair, equal_nan=True) for pair in pairs):
@@ -66,27 +72,41 @@ class _Trial:
         find_spec(env_id)  # its module may import torch, whose generator is then seeded too
         with self._random:
             self.env = make_gymnasium(env_id, kwargs)
-        self.close = self.env.close
+        self.close, self.info_keys = self.env.close, set[str]()
+        spaces = self.env.observation_space, self.env.action_space
         try:
-            self.codec = Codec(self.env.observation_space, self.env.action_space, scale_actions=True)
+            is_discrete = Codec(*spaces).shape(None).choices is not None
         except UserError as error:
             raise UserError(f"{env_id}: {error}") from error
+        with self._random, warnings.catch_warnings(action="ignore"):
+            masked = is_discrete and action_mask(self.env, seeded_reset(self.env, 0)[1]) is not None
+        self.codec = Codec(*spaces, scale_actions=True, masked=masked)
 
     def steps(self) -> Iterator[np.ndarray]:
         """The observations, rewards and endings of a few fixed steps."""
-        env, codec = self.env, self.codec
-        shape, rng = codec.shape(None), np.random.default_rng(0)
+        instance, shape, rng = (
+            Instance(self.env, self.codec),
+            self.codec.shape(None),
+            np.random.default_rng(0),
+        )
         with self._random:
-            seen = [codec.observation(seeded_reset(env, 0))]
+            features = instance.reset(0)
         for _ in range(TRIAL_STEPS):
-            action = rng.integers(shape.choices) if shape.choices else rng.uniform(-1, 1, shape.action_size)
             with self._random:
-                observation, reward, terminated, truncated = take_step(env, codec.action(action))
-                seen.append(np.append(codec.observation(observation), [reward, terminated, truncated]))
-                if terminated or truncated:
-                    seen.append(codec.observation(env.reset()[0]))
-            yield np.concatenate(seen)
-            seen = []
+                reached, reward, terminated, truncated, info = instance.step(
+                    _any_action(shape, features, rng)
+                )
+                seen = np.concatenate([features, reached, [reward, terminated, truncated]])
+                features = instance.reset() if terminated or truncated else reached
+            self.info_keys.update(map(str, info))
+            yield seen
+
+
+def _any_action(shape: EnvShape, features: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    if shape.choices is None:
+        return rng.uniform(-1, 1, shape.action_size)
+    liking = rng.random(shape.outputs) + (features[shape.inputs :] if shape.masked else 0)
+    return np.array([head.argmax() for head in np.split(liking, np.cumsum(shape.choices)[:-1])])
 
 
 def _compiled_models(env: gymnasium.Env) -> dict[str, str]:

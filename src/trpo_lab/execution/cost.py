@@ -15,6 +15,7 @@ WORKER_BYTES = 400e6
 _SECONDS_PER_MULTIPLY_ADD = 4e-11
 _SECONDS_PER_STEP = {"tensor": 1e-6, "mujoco": 5e-5, "other": 2.5e-5}
 _COPIES_IN_A_POPULATION = {"tensor": 1024, "mujoco": 64, "other": 64}
+_AUTOGRAD_FACTOR, _LEAST_FOR_A_MODULE = 3, 2e5
 _GPU_BYTES = 8e9
 _BLOCK_BYTES_PER_LAYER = 2e7
 """Small batches are updated several at once, up to a fixed size of block."""
@@ -36,13 +37,15 @@ class Cost:
 def estimate(spec: RunSpec, env: EnvInfo) -> Cost:
     settings, shape, copies = spec.settings, env.shape, spec.settings.rollout.envs
     kind = "tensor" if env.tensor else "mujoco" if COMPILED_MODEL in env.behaviour else "other"
-    outputs = sum(shape.choices) if shape.choices else shape.action_size
+    outputs = shape.outputs
     policy = [shape.observation_size, *settings.policy.hidden, outputs]
     critic = [shape.observation_size, *settings.critic.hidden, 1] if settings.critic else []
     batch = copies * (settings.rollout.steps or shape.max_steps or 0)
     epochs, update = settings.critic.epochs if settings.critic else 0, spec.parts["update"]
 
     multiply_adds = _weights(policy) * _policy_passes(update) + _weights(critic) * (1 + 3 * epochs)
+    is_tuned = all(each.model == "mlp" for each in (settings.policy, settings.critic) if each)
+    multiply_adds = multiply_adds if is_tuned else _AUTOGRAD_FACTOR * max(multiply_adds, _LEAST_FOR_A_MODULE)
     per_step = _SECONDS_PER_STEP[kind] + _SECONDS_PER_MULTIPLY_ADD * multiply_adds
     padding = 1 if settings.rollout.steps else 3
     orders = 4 * max(epochs, update.count("epochs"))
@@ -53,6 +56,7 @@ def estimate(spec: RunSpec, env: EnvInfo) -> Cost:
     run_bytes = 4 * floats + held_copies * _BYTES_PER_COPY[kind]
     activation_bytes = 4 * 6 * batch * max(sum(policy), sum(critic))
     largest = min(128, _COPIES_IN_A_POPULATION[kind] // copies)
+    largest = largest if is_tuned else min(largest, 8)  # modules are called run by run
     if settings.device == "cuda":  # a GPU updates the whole population as one block
         largest = min(1024, int(_GPU_BYTES / (run_bytes + activation_bytes)))
     return Cost(

@@ -8,6 +8,7 @@ from typing import Any
 
 from trpo_lab.config.references import revealed, variables
 from trpo_lab.config.run import RunSpec
+from trpo_lab.config.schema import Env
 from trpo_lab.envs.programs.registry import find_program
 from trpo_lab.envs.tabular import tabular_model
 from trpo_lab.envs.trial import COMPILED_MODEL, FIRST_STEPS, EnvInfo, describe
@@ -28,8 +29,8 @@ class Dependencies:
         self._found: dict[str, Findings] = {}
         self.present = functools.cache(self.places.value_of)
 
-    def env(self, env_id: str, kwargs: dict[str, Any]) -> EnvInfo:
-        info = self._findings(Subject(env_id, ()), kwargs).env
+    def env(self, env: Env) -> EnvInfo:
+        info = self._findings(Subject(env.id, ()), env.stored_arguments).env
         assert info is not None
         return info
 
@@ -39,13 +40,26 @@ class Dependencies:
             [value for part in spec.parts.values() for value in part.values.values()],
         )
         is_probed = "probe" in spec.parts and spec.parts["probe"].target.startswith("trpo_lab.")
-        found = self._findings(Subject(env.id, ()), env.kwargs, tabular=is_probed)
+        found = self._findings(Subject(env.id, ()), env.stored_arguments, tabular=is_probed)
         assert found.env is not None
-        names = ["trpo_lab", "python", *LIBRARIES, *(f"${name}" for name in variables([env.kwargs, given]))]
+        names = [
+            "trpo_lab",
+            "python",
+            *LIBRARIES,
+            *(f"${name}" for name in variables([env.stored_arguments, given])),
+        ]
         reads = found.reads | (found.env.behaviour if spec.own_env else {})
         if spec.own_targets:
             texts = [value for value in given if isinstance(value, str | list | dict)]
-            reads |= self._findings(Subject(None, spec.own_targets), {"setting": texts}).reads
+            shape, networks = found.env.shape, (spec.settings.policy, spec.settings.critic)
+            models = [
+                [network.model, shape.observation_shape, outputs]
+                for network, outputs in zip(networks, (shape.outputs, 1), strict=True)
+                if network and network.own_target
+            ]
+            reads |= self._findings(
+                Subject(None, spec.own_targets), {"setting": texts, "models": models}
+            ).reads
         return dict(sorted((reads | {name: self.present(name) for name in names}).items()))
 
     def files(self, code: Fingerprint) -> tuple[Path, ...]:

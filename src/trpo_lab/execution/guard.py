@@ -50,6 +50,8 @@ class Guard:
         _refuse(edited)
 
     def further_reads(self) -> Fingerprint:
+        if self._watch:
+            self._watch.drop_own_databases()
         reads = self._watch.reads if self._watch else {}
         return {name: value for name, value in reads.items() if name not in self._planned}
 

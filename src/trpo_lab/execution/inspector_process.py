@@ -57,6 +57,12 @@ def _try(watch: Watch, subject: Subject, kwargs: dict[str, Any], tabular: bool) 
             if tabular:
                 tabular_model(subject.env_id, values)
             values = find_spec(subject.env_id).kwargs | values
+        else:
+            from trpo_lab.core.models.vetting import vet  # only here is torch loaded
+
+            for target, shape, outputs in values.pop("models"):
+                vet(target, tuple(shape), outputs)
+        watch.drop_own_databases()
         watch.note_named_files(values, subject.env_id)
     except Exception as error:
         return redact(str(error) if isinstance(error, UserError) else traceback.format_exc())

@@ -67,7 +67,7 @@ class Planner:
         """`seeds` of None takes the config's own. With a `command`, that trains them in our place."""
         config = self._compose(overrides)
         settings = resolve.shared_settings(config)
-        env = self.dependencies.env(settings.env.id, settings.env.kwargs)
+        env = self.dependencies.env(settings.env)
         resolved = resolve.resolve(config, settings, env)
         seeds = resolve.seeds_of(config.tree.get("seed") if seeds is None else list(seeds))
         method = Program.of(command, settings) if command else resolved

@@ -17,22 +17,41 @@ from trpo_lab.tracking.stored_run import description_of, find_run, spec_of, use_
 
 
 class SavedPolicy:
-    """Call it with an observation to get the most likely action. It scales observations as in training."""
+    """Call it with an observation to get the most likely action. It scales observations as in training.
+
+    One trained with masks also takes the `action_mask`. A recurrent one keeps its state until `reset`.
+    """
 
     def __init__(self, settings: Settings, tensors: dict[str, torch.Tensor]) -> None:
         self.settings, self.tensors = settings, tensors
         self.env_id, self.env_kwargs = settings.env.id, settings.env.arguments
         with make_gymnasium(self.env_id, self.env_kwargs) as env:
-            self._codec = Codec(env.observation_space, env.action_space, settings.normalize.actions)
-        policy = policy_for(self._codec.shape(None), settings.policy.hidden)
-        if len(tensors["theta"]) != policy.size:
-            raise UserError(f"The spaces of {self.env_id} are not those that this policy was trained on.")
-        self._act = policy.actor(tensors["theta"][None])
+            self._codec = Codec(
+                env.observation_space, env.action_space, settings.normalize.actions, settings.policy.masks
+            )
+        policy = policy_for(self._codec.shape(None), settings.policy)
+        saved = {
+            name.removeprefix("fixed/"): each for name, each in tensors.items() if name.startswith("fixed/")
+        }
+        shapes = [{name: each.shape for name, each in held.items()} for held in (saved, policy.model.fixed)]
+        if len(tensors["theta"]) != policy.size or shapes[0] != shapes[1]:
+            raise UserError(
+                f"The model, or the spaces of {self.env_id}, are not those that this policy was trained with."
+            )
+        for name, tensor in saved.items():
+            policy.model.fixed[name].copy_(tensor)
+        self._actor = policy.actor(tensors["theta"][None])
         self._scaler = Scaler(*(tensors[name][None, None] for name in Scaler._fields))
 
-    def __call__(self, observation: Any) -> Any:
-        features = self._scaler(torch.tensor(self._codec.observation(observation))[None, None])
-        return self._codec.action(self._act(features, None)[0, :, 0].numpy())
+    @torch.inference_mode()
+    def __call__(self, observation: Any, action_mask: Any = None) -> Any:
+        codec = self._codec
+        flat = codec.with_mask(observation, action_mask) if codec.masked else codec.observation(observation)
+        return codec.action(self._actor(self._scaler(torch.tensor(flat)[None, None]), None)[0, :, 0].numpy())
+
+    def reset(self) -> None:
+        """Call it at the start of each episode."""
+        self._actor.state = None
 
 
 def load_policy(run_id: str, config_dir: Path | str | None = None) -> SavedPolicy:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from trpo_lab.config.limits import LARGEST_RETURN, MAX_RUNS
+from trpo_lab.config.parameters import TASK_KEYS
 from trpo_lab.errors import UserError
 from trpo_lab.results.curves import Curve
 from trpo_lab.results.readers.names import find
@@ -69,7 +70,7 @@ def _rows(frame: pd.DataFrame, metric: str | None) -> pd.DataFrame:
         role: role if role in names else find([role, other], names) for role, other in _OTHER_NAMES.items()
     }
     others = ["status", "identity", "logged_as", "last_step", *(["steps"] if "identity" in names else [])]
-    others += [name for name in names if name.startswith("env.kwargs") or name == "behaviour"]
+    others += [name for name in names if name.startswith(TASK_KEYS) or name == "behaviour"]
     others += [
         *(["floor", "reference"] if not metric or is_return(metric) else []),
         *([] if metric else _OF_THE_RETURN),
@@ -191,7 +192,7 @@ def _run(row: Mapping[Any, Any], series: dict[str, np.ndarray]) -> Run:
     run.identity, run.logged_as = _text(row, "identity"), _text(row, "logged_as")
     if run.identity:
         run.behaviour = _text(row, "behaviour")
-        arguments = {key: value for key, value in row.items() if key.startswith("env.kwargs")}
+        arguments = {key: value for key, value in row.items() if key.startswith(TASK_KEYS)}
         run.settings = {
             "env": run.env,
             **{k: v for k, v in arguments.items() if pd.isna(v) is not True and v != ""},

@@ -51,6 +51,8 @@ class Watch:
         """Read again, and found changed."""
         self.written: set[str] = set()
         """What the code made itself. Reading that back is no dependence."""
+        self._appended: set[str] = set()
+        self._databases: set[str] = set()
         self._own_folders: set[Path] = set()
         self._outputs = Workspace().output / "outputs"
         self._ignored, self._thread = ignored_variables, _Thread()
@@ -70,6 +72,13 @@ class Watch:
             for name in filter(self.is_output, self._named_files(value)):
                 self._outputs.mkdir(exist_ok=True)
                 (self._outputs / hash_of([env_id, name])).touch()
+
+    def drop_own_databases(self) -> None:
+        """SQLite opens a file alike to read and to write. One that has changed since is taken for a log."""
+        for name in self._databases & self.reads.keys():
+            if self.places.value_of(name) != self.reads[name]:
+                del self.reads[name]
+                self.written.add(name)
 
     def is_output(self, name: str) -> bool:
         return name in self.written and name not in self.reads
@@ -106,6 +115,12 @@ class Watch:
                 raise FileNotFoundError(path)
             path = Path(source_from_cache(file))
         if flags & (os.O_WRONLY | os.O_APPEND | os.O_TRUNC | os.O_EXCL):
+            if (
+                flags & os.O_APPEND
+                and path.is_file()
+                and (name := self.places.name_of(path)) not in self.written
+            ):
+                self._appended.add(name)
             self._wrote(path)
         elif not path.is_dir():
             self._read(path, is_import)
@@ -121,6 +136,14 @@ class Watch:
     def _loaded(self, file: Any, *_: Any) -> None:
         if (path := _path(file)) and path.is_file():
             self._read(path)
+
+    def _connected(self, file: Any) -> None:
+        self.drop_own_databases()
+        self._loaded(file)
+        if path := _path(file):
+            self._databases.add(name := self.places.name_of(path))
+            if not path.exists():
+                self.written.add(name)
 
     def _started(self, program: Any, arguments: Any, *_: Any) -> None:
         for argument in arguments if isinstance(arguments, list | tuple) else [arguments]:
@@ -154,7 +177,9 @@ class Watch:
 
     def _read(self, path: Path, is_import: bool = False, listed: bool = False) -> None:
         if _owner(str(path)) != _OURS and not self._is_own(path) and _is_for_the_user(is_import):
-            self._note(self.places.name_of(path, listed))
+            if (name := self.places.name_of(path, listed)) in self._appended:
+                self.written.discard(name)  # it holds more than this process put there
+            self._note(name)
 
     def _note(self, name: str) -> None:
         is_known = name in self.reads and not is_path(name)
@@ -193,7 +218,7 @@ _EVENTS: dict[str, Any] = {
     "os.listdir": Watch._listed,
     "os.scandir": Watch._listed,
     "ctypes.dlopen": Watch._loaded,
-    "sqlite3.connect": Watch._loaded,
+    "sqlite3.connect": Watch._connected,
     "subprocess.Popen": Watch._started,
     "os.mkdir": Watch._made,
     "tempfile.mkdtemp": Watch._made_temporary,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from trpo_lab.config.parameters import TASK_KEYS
 from trpo_lab.results.naming import differing_keys
 from trpo_lab.results.runs import Results, Run
 from trpo_lab.wording import listed
@@ -21,7 +22,7 @@ def why_unlike(results: Results, arms: Sequence[str], environments: Sequence[str
 
 def _other_task(runs: Sequence[Run]) -> str | None:
     arguments = [
-        {key: value for key, value in run.settings.items() if key.startswith("env.kwargs")}
+        {key: value for key, value in run.settings.items() if key.startswith(TASK_KEYS)}
         for run in runs
         if run.settings
     ]

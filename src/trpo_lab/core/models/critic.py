@@ -1,74 +1,111 @@
 """The value function and its fit."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from trpo_lab.config import schema
 from trpo_lab.core.kernels import blocks, shuffle
-from trpo_lab.core.models import network
-from trpo_lab.core.models.network import Network
+from trpo_lab.core.models.choice import model_for
+from trpo_lab.core.models.memory import memory_columns, states_along
 from trpo_lab.core.normalization import Scaler, moments
-from trpo_lab.core.numerics.optimizers import adam
+from trpo_lab.core.numerics.optimizers import adam, limit_norm
 from trpo_lab.core.numerics.run_tensors import Tensors, concatenate, select
 from trpo_lab.core.rollout import Experience
-from trpo_lab.core.streams import Purpose, Streams
+from trpo_lab.core.streams import Purpose, Streams, whole_sequences
+from trpo_lab.envs.interface import EnvShape
+
+
+class Valuation(NamedTuple):
+    features: Tensor
+    """[run, sample, feature], as the critic's model reads them."""
+    value: Tensor
+    """[run, copy, step]: of each step's own observation."""
+    next_value: Tensor
+    """The same, of the one that it reached."""
 
 
 class Critic:
-    def __init__(self, features: int, settings: Sequence[schema.Critic]) -> None:
+    def __init__(self, shape: EnvShape, settings: Sequence[schema.Critic], sequence: int) -> None:
         """`settings` has each run's."""
-        self._settings, self._lr = settings[0], torch.tensor([each.lr for each in settings])
-        self.network = Network(features, settings[0].hidden, 1)
-
-    def initial(self, rng: np.random.Generator) -> np.ndarray:
-        return self.network.initial(rng, output_gain=1.0, spread=True)
-
-    def values(self, weights: Tensor, features: Tensor) -> Tensor:
-        """[run, sample, feature] -> [run, sample]"""
-        pieces = [
-            network.forward(self.network.layers(weights[rows]), features[rows]).output[:, 0]
-            for rows in blocks(len(weights), features.shape[1] * self.network.width, weights.device)
+        self._settings, self._inputs = settings[0], shape.inputs
+        self.model = model_for(settings[0], shape, 1, 1.0, sequence)
+        floats = [
+            each.model_dump(include={"lr", "max_grad_norm", "clip"}, exclude_none=True) for each in settings
         ]
-        return torch.cat(pieces)
+        self._floats = {name: torch.tensor([each[name] for each in floats]) for name in floats[0]}
 
-    def next_values(self, weights: Tensor, value: Tensor, experience: Experience, scaler: Scaler) -> Tensor:
-        """V of the observation that each step reached, given V of each step's own: [run, copy, step]."""
-        last = self.values(weights, scaler(experience.reached[:, :, -1]))
-        result = torch.cat([value[..., 1:], last[..., None]], 2)
+    def appraise(self, state: Tensors, features: Tensor, experience: Experience, scaler: Scaler) -> Valuation:
+        weights, ended, after = state["weights"], experience.ended, None
+        features = features[..., : self._inputs].contiguous()
+        if self.model.state_size:
+            first = state.setdefault("state", torch.zeros(*ended.shape[:2], self.model.state_size))
+            output, after = states_along(
+                self.model, weights, features.unflatten(1, ended.shape[1:]), ended, state
+            )
+            value, features = output[:, 0], torch.cat([features, memory_columns(first, after, ended)], 2)
+        else:
+            value = self._values(weights, features, None).view_as(ended)
+        last = self._values(
+            weights, scaler(experience.reached[:, :, -1]), None if after is None else after[:, :, -1]
+        )
+        next_value = torch.cat([value[..., 1:], last[..., None]], 2)
         # Run by run: padding them to one length would let a neighbour decide the product's shape.
         for run in experience.truncated.flatten(1).any(1).nonzero().flatten().tolist():
             row, cut = slice(run, run + 1), experience.truncated[run].nonzero(as_tuple=True)
-            result[run][cut] = self.values(
-                weights[row], scaler.rows(row)(experience.reached[run][cut][None])
+            reached = scaler.rows(row)(experience.reached[run][cut][None])
+            next_value[run][cut] = self._values(
+                weights[row], reached, None if after is None else after[run][cut][None]
             )[0]
-        return result
+        return Valuation(features, value, next_value)
 
-    def fit(self, state: Tensors, features: Tensor, target: Tensor, streams: Streams) -> Tensors:
-        """Adam on the mean squared error."""
-        lr, minibatch = self._lr, self._settings.minibatch
-        orders = streams.permutations(Purpose.CRITIC_BATCHES, self._settings.epochs, target.shape[1])
-        floats = min(minibatch, target.shape[1]) * self.network.width
+    def fit(
+        self, state: Tensors, seen: Valuation, target: Tensor, streams: Streams, share: Tensor
+    ) -> Tensors:
+        """Adam on the mean squared error, with `share` [run] of its learning rate."""
+        minibatch = whole_sequences(self._settings.minibatch, self.model.sequence)
+        orders = streams.permutations(
+            Purpose.CRITIC_BATCHES, self._settings.epochs, target.shape[1], self.model.sequence
+        )
+        given = {**self._floats, "features": seen.features, "target": target, "before": seen.value.flatten(1)}
+        given["lr"] = given["lr"] * share
         return concatenate(
-            self._fit(select(state, rows), features[rows], target[rows], lr[rows], orders[:, rows], minibatch)
-            for rows in blocks(len(lr), floats, lr.device)
+            self._fit(select(state, rows), select(given, rows), orders[:, rows], minibatch)
+            for rows in blocks(len(target), min(minibatch, target.shape[1]) * self.model.width, target.device)
         )
 
-    def _fit(
-        self, state: Tensors, features: Tensor, target: Tensor, lr: Tensor, orders: Tensor, minibatch: int
-    ) -> Tensors:
-        weights, optimizer = state["weights"].clone(), state.get("optimizer", {})
-        layers = self.network.layers(weights)
+    def _values(self, weights: Tensor, features: Tensor, state: Tensor | None) -> Tensor:
+        """[run, sample, feature] -> [run, sample]"""
+        features = features[..., : self._inputs].contiguous()
+        values = [
+            self.model.stepper(weights[rows])(features[rows], None if state is None else state[rows])[0][:, 0]
+            for rows in blocks(len(weights), features.shape[1] * self.model.width, weights.device)
+        ]
+        return torch.cat(values)
+
+    def _fit(self, state: Tensors, given: Tensors, orders: Tensor, minibatch: int) -> Tensors:
+        weights, optimizer, clip = state["weights"].clone(), state.get("optimizer", {}), given.get("clip")
         for order in orders:
-            inputs = shuffle(features, order).split(minibatch, 1)
-            targets = target.gather(1, order)[:, None].split(minibatch, 2)
-            for some_inputs, some_targets in zip(inputs, targets, strict=True):
-                at = network.forward(layers, some_inputs)
-                downhill = (some_targets - at.output).mul_(2 / some_targets.shape[2])
-                weights += adam(optimizer, network.vjp(at, downhill), lr)
-        return {"weights": weights, "optimizer": optimizer}
+            inputs = shuffle(given["features"], order).split(minibatch, 1)
+            targets = given["target"].gather(1, order)[:, None].split(minibatch, 2)
+            befores = (
+                targets if clip is None else given["before"].gather(1, order)[:, None].split(minibatch, 2)
+            )
+            for some_inputs, target, before in zip(inputs, targets, befores, strict=True):
+                at = self.model.forward(weights, some_inputs)
+                error = target - at.output if clip is None else clipped_error(at.output, target, before, clip)
+                gradient = self.model.vjp(at, error.mul_(2 / target.shape[2]))
+                weights += adam(optimizer, limit_norm(gradient, given.get("max_grad_norm")), given["lr"])
+        return state | {"weights": weights, "optimizer": optimizer}
+
+
+def clipped_error(value: Tensor, target: Tensor, before: Tensor, clip: Tensor) -> Tensor:
+    """−½ ∂/∂value of max((value − target)², (held − target)²), `held` being within `clip` of `before`."""
+    reach = clip[:, None, None]
+    held = value.clamp(before - reach, before + reach)
+    return (target - value).masked_fill_((target - held).abs() > (target - value).abs(), 0)
 
 
 def explained_variance(value: Tensor, target: Tensor, weight: Tensor) -> Tensor:

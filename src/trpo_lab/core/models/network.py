@@ -1,11 +1,11 @@
-"""A tanh network for every run of a population, with its derivatives written out.
+"""A dense network for every run of a population, with its derivatives written out.
 
 Parameters are one flat tensor [run, parameter]. Inputs and hidden activations are [run, sample, width].
 Outputs are [run, output, sample]: they are few, and operations on them are fast only along the long axis.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,9 +13,25 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trpo_lab.core.kernels import biased_tanh_, matmul, through_tanh_
+from trpo_lab.core.kernels import biased_elu_, biased_tanh_, matmul, through_tanh_
 
-_SPREAD = 0.8
+SPREAD = 0.8
+
+
+class Activation(NamedTuple):
+    apply_: Callable[[Tensor, Tensor], Tensor]
+    """f(values + bias), in place."""
+    through_: Callable[[Tensor, Tensor], Tensor]
+    """A change times f′, in place, given f's own output."""
+
+
+ACTIVATIONS = {
+    "tanh": Activation(biased_tanh_, through_tanh_),
+    "relu": Activation(
+        lambda values, bias: values.add_(bias).relu_(), lambda change, out: change.mul_(out > 0)
+    ),
+    "elu": Activation(biased_elu_, lambda change, out: change.mul_(out.clamp(max=0).add_(1))),
+}
 
 
 class Layer(NamedTuple):
@@ -32,6 +48,7 @@ class Pass(NamedTuple):
     inputs: list[Tensor]
     """Each layer's input."""
     output: Tensor
+    activation: Activation
 
 
 class Network:
@@ -54,13 +71,21 @@ class Network:
                 gain = output_gain
             elif depth == 0 and spread:
                 gain, bias = (
-                    max(gain, _SPREAD * math.sqrt(columns / rows)),
-                    _SPREAD * rng.standard_normal(columns),
+                    max(gain, SPREAD * math.sqrt(columns / rows)),
+                    SPREAD * rng.standard_normal(columns),
                 )
             q, r = np.linalg.qr(rng.standard_normal((max(rows, columns), min(rows, columns))))
             q *= gain * np.sign(np.diag(r))
             pieces += [(q if rows >= columns else q.T).ravel(), bias]
         return np.concatenate(pieces).astype(np.float32)
+
+    def xavier(self, rng: np.random.Generator) -> np.ndarray:
+        """[parameter]: uniform weights (Glorot and Bengio 2010), and biases of 0."""
+        layers = [
+            (rng.uniform(-1, 1, rows * columns) * math.sqrt(6 / (rows + columns)), np.zeros(columns))
+            for rows, columns in self.shapes
+        ]
+        return np.concatenate([piece for layer in layers for piece in layer]).astype(np.float32)
 
     def layers(self, parameters: Tensor) -> list[Layer]:
         """Views of `parameters`, so they follow a change made in place."""
@@ -71,11 +96,11 @@ class Network:
         ]
 
 
-def forward(layers: list[Layer], features: Tensor) -> Pass:
+def forward(layers: list[Layer], features: Tensor, activation: Activation) -> Pass:
     inputs = [features]
     for weight, bias in layers[:-1]:
-        inputs.append(biased_tanh_(matmul(inputs[-1], weight), bias))
-    return Pass(layers, inputs, output(layers[-1], inputs[-1]))
+        inputs.append(activation.apply_(matmul(inputs[-1], weight), bias))
+    return Pass(layers, inputs, output(layers[-1], inputs[-1]), activation)
 
 
 def output(layer: Layer, inputs: Tensor) -> Tensor:
@@ -86,7 +111,7 @@ def jvp(at: Pass, tangent: list[Layer]) -> Tensor:
     """The output's rate of change as the parameters move along `tangent`: [run, output, sample]."""
     change = matmul(at.inputs[0], tangent[0].weight).add_(tangent[0].bias)
     for layer, moved, inputs in zip(at.layers[1:], tangent[1:], at.inputs[1:], strict=True):
-        carried = matmul(through_tanh_(change, inputs), layer.weight)
+        carried = matmul(at.activation.through_(change, inputs), layer.weight)
         change = carried.add_(matmul(inputs, moved.weight)).add_(moved.bias)
     return change.mT.contiguous()
 
@@ -102,7 +127,7 @@ def backward(at: Pass, cotangent: Tensor) -> list[Tensor]:
     changes = [cotangent.mT]
     for layer, inputs in zip(at.layers[:0:-1], at.inputs[:0:-1], strict=True):
         # BLAS is faster on a weight that is laid out as it is read.
-        changes.append(through_tanh_(matmul(changes[-1], layer.weight.mT.contiguous()), inputs))
+        changes.append(at.activation.through_(matmul(changes[-1], layer.weight.mT.contiguous()), inputs))
     return changes[::-1]
 
 

@@ -1,60 +1,80 @@
-"""Policies: a network and the distribution that its output describes.
+"""Policies: a model, and the distribution that its output describes.
 
-θ is [run, parameter]. Features are [run, sample, feature], and actions [run, action, sample].
+θ is [run, parameter], and actions are [run, action, sample]. Features are [run, sample, feature]: what the
+model reads, and then any action mask.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from trpo_lab.config import schema
-from trpo_lab.core.models import network
+from trpo_lab.core.models.choice import model_for
 from trpo_lab.core.models.distributions import Categorical, Gaussian
-from trpo_lab.core.models.jacobian import jacobian
-from trpo_lab.core.models.network import Layer, Network, Pass
+from trpo_lab.core.models.interface import Forward
 from trpo_lab.envs.interface import EnvShape
 
 # A small last layer starts every action equally likely, or every mean near 0.
 _OUTPUT_GAIN = 0.01
+_FORBIDDEN = -1e9
+"""A logit whose probability is exactly 0, and whose logarithm is still finite."""
+
+
+class PolicyPass(NamedTuple):
+    model: Forward
+    forbidden: Tensor | None
+    """bool [run, choice, sample]"""
 
 
 class Policy(ABC):
-    network: Network
-    size: int
-    """The length of θ."""
+    def __init__(self, shape: EnvShape, settings: schema.Policy, sequence: int) -> None:
+        self.shape, self.model = shape, model_for(settings, shape, shape.outputs, _OUTPUT_GAIN, sequence)
+        self.size = self.model.size
+        """The length of θ."""
 
     def initial(self, rng: np.random.Generator, settings: schema.Policy) -> np.ndarray:
-        return self.network.initial(rng, _OUTPUT_GAIN, spread=settings.init == "spread")
+        return self.model.initial(rng)
 
-    def layers(self, theta: Tensor) -> list[Layer]:
-        return self.network.layers(theta[:, : self.network.size])
+    def weights(self, theta: Tensor) -> Tensor:
+        return theta[:, : self.model.size]
 
-    def forward(self, theta: Tensor, features: Tensor) -> Pass:
-        return network.forward(self.layers(theta), features)
+    def split(self, features: Tensor) -> tuple[Tensor, Tensor | None]:
+        """Into the model's inputs and the forbidden choices."""
+        if not (flags := self.shape.mask_size):
+            return features, None
+        return features[..., :-flags].contiguous(), (features[..., -flags:] == 0).mT.contiguous()
 
-    def vjp(self, at: Pass, cotangent: Tensor) -> Tensor:
+    def forward(self, theta: Tensor, features: Tensor) -> PolicyPass:
+        inputs, forbidden = self.split(features)
+        return PolicyPass(self.model.forward(self.weights(theta), inputs), forbidden)
+
+    def samples(self, at: PolicyPass, kept: Tensor) -> PolicyPass:
+        return PolicyPass(
+            self.model.samples(at.model, kept), None if at.forbidden is None else at.forbidden[..., kept]
+        )
+
+    def vjp(self, at: PolicyPass, cotangent: Tensor) -> Tensor:
         """The gradient in θ of Σ cotangent · statistics."""
-        return network.vjp(at, cotangent)
+        return self.model.vjp(at.model, cotangent)
 
-    def actor(self, theta: Tensor) -> Callable[[Tensor, Tensor | None], Tensor]:
-        """A function of features and `noise` to actions. With no noise it gives the most likely ones."""
-        layers = self.layers(theta)
+    def distribution(self, theta: Tensor, at: PolicyPass) -> Any:
+        return self.distribution_of(self.statistics(theta, at))
 
-        def act(features: Tensor, noise: Tensor | None) -> Tensor:
-            output = network.forward(layers, features).output
-            return self._action(output if noise is None else output.add_(noise))
-
-        return act
+    def actor(self, theta: Tensor, state: Tensor | None = None) -> Actor:
+        return Actor(self, theta, state)
 
     @abstractmethod
-    def distribution(self, theta: Tensor, at: Pass) -> Any: ...
+    def statistics(self, theta: Tensor, at: PolicyPass) -> Tensor: ...
 
     @abstractmethod
-    def fisher(self, theta: Tensor, at: Pass, weight: Tensor) -> Callable[[Tensor], Tensor]:
+    def distribution_of(self, statistics: Tensor) -> Any: ...
+
+    @abstractmethod
+    def fisher(self, theta: Tensor, at: PolicyPass, weight: Tensor) -> Callable[[Tensor], Tensor]:
         """v -> Fv, where F is the mean by `weight` [run, 1, sample] of JᵀMJ.
 
         J is the Jacobian of the distribution's statistics, and M is their own Fisher matrix.
@@ -62,26 +82,55 @@ class Policy(ABC):
 
     @abstractmethod
     def noise(self, theta: Tensor, generators: list[np.random.Generator], steps: int, copies: int) -> Tensor:
-        """[step, run, output, copy]: added to the network's output, it makes `actor` sample."""
+        """[step, run, output, copy]: added to the model's output, it makes an `Actor` sample."""
 
     @abstractmethod
-    def _action(self, output: Tensor) -> Tensor: ...
+    def action(self, output: Tensor) -> Tensor: ...
+
+
+class Actor:
+    """Plays one θ, step by step. A recurrent model's state [run, copy, state] goes on from `state`."""
+
+    def __init__(self, policy: Policy, theta: Tensor, state: Tensor | None) -> None:
+        self._policy, self._step, self.state = policy, policy.model.stepper(policy.weights(theta)), state
+        self.states: list[Tensor] | None = None
+        """If it is set to a list, the state after each step is added."""
+
+    def __call__(self, features: Tensor, noise: Tensor | None) -> Tensor:
+        """With no noise it gives the most likely actions."""
+        inputs, forbidden = self._policy.split(features)
+        if self.state is None and (size := self._policy.model.state_size):
+            self.state = torch.zeros(*features.shape[:2], size)
+        output, self.state = self._step(inputs, self.state)
+        if self.states is not None and self.state is not None:
+            self.states.append(self.state)
+        output = output if noise is None else output.add_(noise)
+        return self._policy.action(
+            output if forbidden is None else output.masked_fill_(forbidden, -torch.inf)
+        )
+
+    def forget(self, terminated: Tensor, truncated: Tensor) -> None:
+        if self.state is not None:
+            self.state = self.state.masked_fill((terminated | truncated)[..., None], 0)
 
 
 class CategoricalPolicy(Policy):
-    def __init__(self, features: int, hidden: Sequence[int], choices: Sequence[int]) -> None:
-        self.network = Network(features, hidden, sum(choices))
-        self.size = self.network.size
-        self._choices = list(choices)
+    def __init__(self, shape: EnvShape, settings: schema.Policy, sequence: int) -> None:
+        super().__init__(shape, settings, sequence)
+        self._choices = list(shape.choices or ())
 
-    def distribution(self, theta: Tensor, at: Pass) -> Categorical:
-        return Categorical(at.output, self._choices)
-
-    def fisher(self, theta: Tensor, at: Pass, weight: Tensor) -> Callable[[Tensor], Tensor]:
-        distribution, slopes = self.distribution(theta, at), jacobian(at, relative=len(self._choices) == 1)
-        return lambda vector: slopes.vjp(
-            distribution.fisher_product(slopes.jvp(self.layers(vector))).mul_(weight)
+    def statistics(self, theta: Tensor, at: PolicyPass) -> Tensor:
+        return (
+            at.model.output if at.forbidden is None else at.model.output.masked_fill(at.forbidden, _FORBIDDEN)
         )
+
+    def distribution_of(self, statistics: Tensor) -> Categorical:
+        return Categorical(statistics, self._choices)
+
+    def fisher(self, theta: Tensor, at: PolicyPass, weight: Tensor) -> Callable[[Tensor], Tensor]:
+        distribution = self.distribution(theta, at)
+        slopes = self.model.linearised(at.model, relative=len(self._choices) == 1)
+        return lambda vector: slopes.vjp(distribution.fisher_product(slopes.jvp(vector)).mul_(weight))
 
     def noise(self, theta: Tensor, generators: list[np.random.Generator], steps: int, copies: int) -> Tensor:
         # The largest of logits plus Gumbel noise is a sample of their softmax.
@@ -89,53 +138,56 @@ class CategoricalPolicy(Policy):
         uniform = torch.as_tensor(np.stack([rng.random(shape) for rng in generators], 1))
         return uniform.log_().neg_().log_().neg_().to(theta.dtype)
 
-    def _action(self, output: Tensor) -> Tensor:
+    def action(self, output: Tensor) -> Tensor:
         if len(self._choices) == 1:
             return output.max(1, keepdim=True).indices
         return torch.cat([head.max(1, keepdim=True).indices for head in output.split(self._choices, 1)], 1)
 
 
 class GaussianPolicy(Policy):
-    """The network gives the means. The log deviations do not depend on the state, and end θ."""
+    """The model gives the means. The log deviations do not depend on the state, and end θ."""
 
-    def __init__(self, features: int, hidden: Sequence[int], actions: int) -> None:
-        self.network = Network(features, hidden, actions)
-        self.size = self.network.size + actions
-        self._actions = actions
+    def __init__(self, shape: EnvShape, settings: schema.Policy, sequence: int) -> None:
+        super().__init__(shape, settings, sequence)
+        self.size += shape.action_size
 
     def initial(self, rng: np.random.Generator, settings: schema.Policy) -> np.ndarray:
-        log_std = np.full(self._actions, settings.log_std, np.float32)
+        log_std = np.full(self.shape.action_size, settings.log_std, np.float32)
         return np.concatenate([super().initial(rng, settings), log_std])
 
-    def distribution(self, theta: Tensor, at: Pass) -> Gaussian:
-        return Gaussian(torch.cat([at.output, self._log_std(theta).expand_as(at.output)], 1))
+    def statistics(self, theta: Tensor, at: PolicyPass) -> Tensor:
+        return torch.cat([at.model.output, self._log_std(theta).expand_as(at.model.output)], 1)
 
-    def fisher(self, theta: Tensor, at: Pass, weight: Tensor) -> Callable[[Tensor], Tensor]:
+    def distribution_of(self, statistics: Tensor) -> Gaussian:
+        return Gaussian(statistics)
+
+    def fisher(self, theta: Tensor, at: PolicyPass, weight: Tensor) -> Callable[[Tensor], Tensor]:
         # M is diagonal: 1/σ² for a mean, and 2 for a log deviation.
-        precision, slopes = weight * (-2 * self._log_std(theta)).exp(), jacobian(at, relative=False)
+        precision = weight * (-2 * self._log_std(theta)).exp()
+        slopes = self.model.linearised(at.model, relative=False)
 
         def product(vector: Tensor) -> Tensor:
-            of_network = slopes.vjp(slopes.jvp(self.layers(vector)).mul_(precision))
-            return torch.cat([of_network, 2 * vector[:, self.network.size :]], 1)
+            of_model = slopes.vjp(slopes.jvp(self.weights(vector)).mul_(precision))
+            return torch.cat([of_model, 2 * vector[:, self.model.size :]], 1)
 
         return product
 
-    def vjp(self, at: Pass, cotangent: Tensor) -> Tensor:
+    def vjp(self, at: PolicyPass, cotangent: Tensor) -> Tensor:
         of_mean, of_log_std = cotangent.chunk(2, 1)
         return torch.cat([super().vjp(at, of_mean), of_log_std.sum(2)], 1)
 
     def noise(self, theta: Tensor, generators: list[np.random.Generator], steps: int, copies: int) -> Tensor:
-        drawn = [rng.standard_normal((steps, self._actions, copies), np.float32) for rng in generators]
+        drawn = [
+            rng.standard_normal((steps, self.shape.action_size, copies), np.float32) for rng in generators
+        ]
         return torch.as_tensor(np.stack(drawn, 1)) * self._log_std(theta).exp()
 
-    def _action(self, output: Tensor) -> Tensor:
+    def action(self, output: Tensor) -> Tensor:
         return output
 
     def _log_std(self, theta: Tensor) -> Tensor:
-        return theta[:, self.network.size :, None].contiguous()
+        return theta[:, self.model.size :, None].contiguous()
 
 
-def policy_for(shape: EnvShape, hidden: Sequence[int]) -> Policy:
-    if shape.choices is None:
-        return GaussianPolicy(shape.observation_size, hidden, shape.action_size)
-    return CategoricalPolicy(shape.observation_size, hidden, shape.choices)
+def policy_for(shape: EnvShape, settings: schema.Policy, sequence: int = 1) -> Policy:
+    return (GaussianPolicy if shape.choices is None else CategoricalPolicy)(shape, settings, sequence)

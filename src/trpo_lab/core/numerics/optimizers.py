@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from trpo_lab.core.kernels import choose
+from trpo_lab.core.kernels import choose, norm
 
 _MEAN_DECAY, _SQUARE_DECAY, _EPSILON = 0.9, 0.999, 1e-8
 
@@ -22,6 +22,10 @@ def adam(state: dict[str, Tensor], gradient: Tensor, lr: Tensor) -> Tensor:
     state["square_bias"] = state["square_bias"] * _SQUARE_DECAY
     deviation = (square / (1 - state["square_bias"])[:, None]).sqrt_().add_(_EPSILON)
     return (mean / deviation).mul_((lr / (1 - state["mean_bias"]))[:, None])
+
+
+def limit_norm(gradient: Tensor, most: Tensor | None) -> Tensor:
+    return gradient if most is None else gradient * (most / norm(gradient)).clamp(max=1)[:, None]
 
 
 def keep_only(kept: Tensor, state: dict[str, Tensor], before: dict[str, Tensor]) -> None:

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
-from trpo_lab.core.kernels import choose, norm
+from trpo_lab.core.kernels import choose
 from trpo_lab.core.numerics.line_search import backtrack
-from trpo_lab.core.numerics.optimizers import keep_only
+from trpo_lab.core.numerics.optimizers import keep_only, limit_norm
 from trpo_lab.core.problem import ConstrainedProblem, Proposal
 from trpo_lab.core.surrogate import Point
 
@@ -26,7 +26,7 @@ def clip(
         if not free.any():
             break
         gradient = point.gradient(wanted=free)
-        clipped = gradient * (max_norm / norm(gradient)).clamp(max=1)[:, None]
+        clipped = limit_norm(gradient, max_norm)
         before = dict(problem.optimizer_state)
         step = choose(free, problem.optimizer_step(optimizer, clipped, lr), torch.zeros_like(gradient))
         keep_only(free, problem.optimizer_state, before)

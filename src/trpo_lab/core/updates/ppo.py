@@ -1,29 +1,40 @@
 """Proximal policy optimisation (Schulman et al. 2017)."""
 
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor
 
 from trpo_lab.core.kernels import shuffle
 from trpo_lab.core.problem import Problem, Proposal
-from trpo_lab.core.streams import Purpose
+from trpo_lab.core.streams import Purpose, whole_sequences
 from trpo_lab.core.surrogate import Batch, Surrogate
 
 
 def ppo(
     problem: Problem, *, lr: Tensor, optimizer: str, epochs: int, minibatch: int, epsilon: Tensor
 ) -> Proposal:
-    surrogate, batch = problem.surrogate, problem.surrogate.batch
-    theta = surrogate.start.theta
-    for order in problem.streams.permutations(Purpose.UPDATE, epochs, batch.weight.shape[1]):
-        features = shuffle(batch.features, order).split(minibatch, 1)
-        actions = batch.action.gather(2, order[:, None].expand_as(batch.action)).split(minibatch, 2)
-        per_sample = (batch.advantage, batch.weight, surrogate.start.log_prob)
-        others = [values.gather(1, order).split(minibatch, 1) for values in per_sample]
-        for *piece, old_log_prob in zip(features, actions, *others, strict=True):
-            gradient = clipped_gradient(surrogate, theta, Batch(*piece), old_log_prob, epsilon)
-            theta = theta + problem.optimizer_step(optimizer, gradient, lr)
-    surrogate.passes += 2 * epochs
+    surrogate, theta = problem.surrogate, problem.surrogate.start.theta
+    for batch, old_log_prob in minibatches(problem, epochs, minibatch, surrogate.start.log_prob[:, None]):
+        gradient = clipped_gradient(surrogate, theta, batch, old_log_prob[:, 0], epsilon)
+        theta = theta + problem.optimizer_step(optimizer, gradient, lr)
     return Proposal(surrogate.at(theta))
+
+
+def minibatches(problem: Problem, epochs: int, size: int, beside: Tensor) -> Iterator[tuple[Batch, Tensor]]:
+    """Shuffled anew in each epoch, with the same samples of `beside` [run, n, sample]."""
+    batch, sequence = problem.surrogate.batch, problem.surrogate.policy.model.sequence
+    size = whole_sequences(size, sequence)
+    for order in problem.streams.permutations(Purpose.UPDATE, epochs, batch.weight.shape[1], sequence):
+        features = shuffle(batch.features, order).split(size, 1)
+        actions, others = (
+            each.gather(2, order[:, None].expand_as(each)).split(size, 2) for each in (batch.action, beside)
+        )
+        advantages, weights = (
+            each.gather(1, order).split(size, 1) for each in (batch.advantage, batch.weight)
+        )
+        yield from zip(map(Batch, features, actions, advantages, weights, strict=True), others, strict=True)
+    problem.surrogate.passes += 2 * epochs
 
 
 def clipped_gradient(

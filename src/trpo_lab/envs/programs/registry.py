@@ -29,6 +29,8 @@ PROGRAMS: dict[str, type[Program]] = {
 
 TIME_LIMIT = "max_episode_steps"
 NO_LIMIT = -1
+WRAPPERS, INFO = "env.wrappers", "env.info"
+"""They travel among the kwargs, and no program implements them."""
 
 
 def own_kwargs(kwargs: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from trpo_lab.config.parameters import TASK_KEYS
 from trpo_lab.errors import UserError
 from trpo_lab.results.readers import columns
 from trpo_lab.results.readers.columns import Roles, ambiguous, unread
@@ -51,7 +52,7 @@ def read(sheet: Sheet, request: Request) -> Part:
         if name in role:
             rows[name] = sheet.cells[role[name]].astype("str")
     if "identity" in role:
-        task = [name for name in sheet.names if name.startswith("env.kwargs") or name == "behaviour"]
+        task = [name for name in sheet.names if name.startswith(TASK_KEYS) or name == "behaviour"]
         rows = rows.assign(**{name: sheet.cells[name] for name in task})
     if request.tag and is_evaluation(role["return"]):
         rows["logged_as"] = role["return"]

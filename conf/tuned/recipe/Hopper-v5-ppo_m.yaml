@@ -1,0 +1,3 @@
+# @package _global_
+critic: {lr: 0.0004}
+lr: 0.00017

@@ -1,0 +1,3 @@
+# @package _global_
+critic: {lr: 0.0002}
+delta: 0.13

@@ -1,0 +1,15 @@
+# @package _global_
+# MinAtar's Breakout (Young and Tian 2019): pip install minatar
+env:
+  id: breakout:Breakout-v0
+  floor: 0
+  reference: 100
+steps: 10000000
+normalize: {observations: false}
+rollout: {envs: 32, steps: 128}
+entropy: 0.01
+lr: 0.002
+lr_final_fraction: 0.0
+variant: {epochs: 3, minibatch: 512}
+policy: {model: cnn, hidden: [64], activation: relu}
+critic: {model: cnn, hidden: [64], activation: relu, lr: 0.001, epochs: 2, minibatch: 512}

@@ -1,0 +1,2 @@
+loss: losses:clipped
+epsilon: 0.2

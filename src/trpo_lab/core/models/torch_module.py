@@ -1,0 +1,193 @@
+"""Any `nn.Module` behind the model interface, with derivatives by autograd.
+
+It is called for one run at a time, on tensors of their own. Batching the runs would let their number, and
+each one's alignment in memory, choose the kernels and so the bits.
+"""
+
+import copy
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call
+
+from trpo_lab.core.models.interface import Stepper
+from trpo_lab.envs.global_random import GlobalRandom
+
+_ACTIVATIONS_A_FEATURE, _LEAST_WIDTH = 16, 128
+
+
+@contextmanager
+def with_autograd() -> Iterator[None]:
+    """Training runs in inference mode. A tensor from there must be cloned to be used here."""
+    with torch.inference_mode(False), torch.enable_grad():
+        yield
+
+
+class _Graph(NamedTuple):
+    weights: list[Tensor]
+    output: Tensor
+    """[sample, output]"""
+
+
+class ModulePass(NamedTuple):
+    weights: Tensor
+    features: Tensor
+    graphs: list[_Graph]
+    output: Tensor
+
+
+class TorchModule:
+    def __init__(self, build: Callable[[], nn.Module], shape: tuple[int, ...], sequence: int) -> None:
+        self._build, self._shape = build, shape
+        self.module = self._seeded(0).eval()
+        tensors = [*self.module.named_buffers(), *self.module.named_parameters()]
+        self.fixed = {name: tensor.data for name, tensor in tensors if not tensor.requires_grad}
+        self.state_size: int = getattr(self.module, "state_size", 0)
+        self.sequence = sequence if self.state_size else 1
+        self._runner = (
+            _Sequences(self.module, shape, self.sequence) if self.state_size else _Samples(self.module, shape)
+        )
+        self._shapes = {
+            name: each.shape for name, each in self._runner.named_parameters() if each.requires_grad
+        }
+        self._sizes = [each.numel() for each in self._shapes.values()]
+        self.size = sum(self._sizes)
+        self.width = max(_LEAST_WIDTH, _ACTIVATIONS_A_FEATURE * (int(np.prod(shape)) + self.state_size))
+        self._replicas: list[nn.Module] = []
+
+    def initial(self, rng: np.random.Generator) -> np.ndarray:
+        return _flat([each.detach() for each in _trained(self._seeded(int(rng.integers(2**63))))]).numpy(
+            force=True
+        )
+
+    def forward(self, weights: Tensor, features: Tensor) -> ModulePass:
+        graphs = []
+        with with_autograd():
+            for row, inputs in zip(weights, features, strict=True):
+                leaves = [piece.clone().requires_grad_() for piece in self._pieces(row)]
+                named = dict(zip(self._shapes, leaves, strict=True))
+                graphs.append(_Graph(leaves, functional_call(self._runner, named, (inputs.clone(),))))
+        return ModulePass(
+            weights, features, graphs, torch.stack([graph.output.detach().mT for graph in graphs])
+        )
+
+    def vjp(self, at: ModulePass, cotangent: Tensor) -> Tensor:
+        with with_autograd():
+            rows = [_pull(graph, each.mT.clone()) for graph, each in zip(at.graphs, cotangent, strict=True)]
+        return torch.stack([_flat(row) for row in rows])
+
+    def samples(self, at: ModulePass, kept: Tensor) -> ModulePass:
+        return self.forward(at.weights, at.features.index_select(1, kept))
+
+    def linearised(self, at: ModulePass, relative: bool) -> _Linearised:
+        return _Linearised(self, at)
+
+    def stepper(self, weights: Tensor) -> Stepper:
+        """Valid until the next is made. A copy of the module for each run spares `functional_call`'s cost."""
+        with torch.inference_mode(False), torch.no_grad():
+            self._replicas += [copy.deepcopy(self.module) for _ in range(len(weights) - len(self._replicas))]
+            for replica, row in zip(self._replicas, weights, strict=False):
+                for parameter, piece in zip(_trained(replica), self._pieces(row), strict=True):
+                    parameter.copy_(piece)
+
+        @torch.inference_mode()
+        def step(features: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor | None]:
+            pairs = zip(self._replicas, features.unflatten(2, self._shape).unbind(), strict=False)
+            if state is None:
+                return torch.stack([module(inputs.clone()) for module, inputs in pairs]).mT.contiguous(), None
+            results = [
+                module(inputs.clone(), state[run].clone()) for run, (module, inputs) in enumerate(pairs)
+            ]
+            outputs, states = map(torch.stack, zip(*results, strict=True))
+            return outputs.mT.contiguous(), states
+
+        return step
+
+    def _pieces(self, row: Tensor) -> list[Tensor]:
+        pieces = zip(row.split_with_sizes(self._sizes), self._shapes.values(), strict=True)
+        return [piece.view(shape) for piece, shape in pieces]
+
+    def _seeded(self, seed: int) -> nn.Module:
+        with with_autograd(), GlobalRandom(seed):
+            return self._build()
+
+
+class _Linearised:
+    """A vjp is linear in its cotangent, so its own vjp is the jvp. Both then reuse one recorded graph."""
+
+    def __init__(self, model: TorchModule, at: ModulePass) -> None:
+        self._model, self._at = model, at
+        with with_autograd():
+            self._cotangents = [torch.zeros_like(graph.output, requires_grad=True) for graph in at.graphs]
+            self._pulled = [
+                _pull(*pair, create_graph=True) for pair in zip(at.graphs, self._cotangents, strict=True)
+            ]
+
+    def jvp(self, tangent: Tensor) -> Tensor:
+        rows: list[Tensor] = []
+        with with_autograd():
+            for pulled, cotangent, row in zip(self._pulled, self._cotangents, tangent, strict=True):
+                pairs = zip(pulled, self._model._pieces(row), strict=True)
+                outputs, directions = zip(
+                    *((each, piece.clone()) for each, piece in pairs if each.requires_grad), strict=True
+                )
+                rows += torch.autograd.grad(outputs, cotangent, directions, retain_graph=True)
+        return torch.stack(rows).mT.contiguous()
+
+    def vjp(self, cotangent: Tensor) -> Tensor:
+        return self._model.vjp(self._at, cotangent)
+
+
+class _Samples(nn.Module):
+    def __init__(self, module: nn.Module, shape: tuple[int, ...]) -> None:
+        super().__init__()
+        self.module, self._shape = module, shape
+
+    def forward(self, features: Tensor) -> Tensor:
+        output: Tensor = self.module(features.unflatten(1, self._shape))
+        return output
+
+
+class _Sequences(nn.Module):
+    def __init__(self, module: nn.Module, shape: tuple[int, ...], length: int) -> None:
+        super().__init__()
+        self.module, self._shape, self._length = module, shape, length
+
+    def forward(self, features: Tensor) -> Tensor:
+        steps, inputs = features.unflatten(0, (-1, self._length)).transpose(0, 1), int(np.prod(self._shape))
+        observations, goes_on = (
+            steps[..., :inputs].unflatten(2, self._shape).contiguous(),
+            1 - steps[..., inputs, None],
+        )
+        state, outputs = steps[0, :, inputs + 1 :], []
+        for observation, kept in zip(observations, goes_on, strict=True):
+            output, state = self.module(observation, state * kept)
+            outputs.append(output)
+        return torch.stack(outputs, 1).flatten(0, 1)
+
+
+def _pull(graph: _Graph, cotangent: Tensor, create_graph: bool = False) -> list[Tensor]:
+    gradients = torch.autograd.grad(
+        graph.output,
+        graph.weights,
+        cotangent,
+        retain_graph=True,
+        create_graph=create_graph,
+        allow_unused=True,
+    )
+    return [
+        torch.zeros_like(weight) if each is None else each
+        for each, weight in zip(gradients, graph.weights, strict=True)
+    ]
+
+
+def _trained(module: nn.Module) -> list[nn.Parameter]:
+    return [parameter for parameter in module.parameters() if parameter.requires_grad]
+
+
+def _flat(tensors: list[Tensor]) -> Tensor:
+    return torch.cat([tensor.flatten() for tensor in tensors])
