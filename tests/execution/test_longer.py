@@ -52,6 +52,17 @@ def test_a_schedule_over_the_budget_is_seen(schedule):
     assert history[-1].before.counters["progress"]["budget_was_read"]
 
 
+@pytest.mark.parametrize("key", ["lr_final_fraction", "critic.lr_final_fraction"])
+def test_annealing_binds_a_run_to_its_budget_but_not_its_neighbour(key):
+    pair = [specs(SMALL | {"variant": "ppo", "steps": 300, key: share})[0] for share in (0.5, 1.0)]
+    assert [each[-1].before.counters["progress"]["budget_was_read"] for each in train(pair)] == [True, False]
+
+
+@pytest.mark.parametrize("overrides", [{"policy.model": "gru"}, {"critic.model": "gru"}], ids=label)
+def test_a_recurrent_model_goes_on_with_its_memory(overrides):
+    assert_continues(overrides, 300, 500)
+
+
 @pytest.mark.parametrize(
     "look",
     [lambda p: p.budget, lambda p: p.elapsed, vars, repr, copy.copy, copy.deepcopy, dataclasses.asdict],

@@ -77,6 +77,7 @@ def test_without_out_it_runs_in_the_logs_folder(folder):
     [
         (ARGUMENTS[:2] + ARGUMENTS[3:], {}, "needs {seed}"),
         (ARGUMENTS, {"env.kwargs.max_episode_steps": 9}, "needs {env.kwargs.max_episode_steps}"),
+        (ARGUMENTS, {"env.wrappers": ["gymnasium.wrappers:FlattenObservation"]}, "needs {env.wrappers}"),
         ([*ARGUMENTS, "{gama}"], {}, "gamma"),
         (["no-such-program", *ARGUMENTS[1:]], {}, "'no-such-program' is not found"),
         (["{python}", "trian.py", *ARGUMENTS[2:]], {}, "trian.py does not exist"),
