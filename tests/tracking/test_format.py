@@ -81,3 +81,18 @@ def test_a_later_format_is_refused(stored):
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 3}))
     with pytest.raises(UserError, match="Upgrade"):
         trpo_lab.load_policy(stored)
+
+
+def test_an_mlflow_store_that_0_1_wrote_opens_without_its_run_folders(here):
+    shutil.unpack_archive(Path(__file__).with_name("store-of-0.1.tar.xz"), here)
+    kept = {
+        "variant=" + json.loads(path.read_text())["plan"]["settings"]["variant"]: path.with_name(
+            "result.json"
+        )
+        for path in here.glob("multirun/artifacts/*/artifacts/run.json")
+    }
+    frame = trpo_lab.load("sample", sweep="latest")
+    assert frame.step.tolist() == [1200, 2400] * 2
+    finals = frame.groupby("arm").eval_return.last().to_dict()
+    assert finals == {arm: json.loads(path.read_text())["final"] for arm, path in kept.items()}
+    assert trpo_lab.load_policy(frame.run_id[0])(np.float32([1, 0, 0])).shape == (1,)

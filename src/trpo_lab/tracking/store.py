@@ -54,7 +54,7 @@ OUTCOME = "trpo_lab.outcome"
 CONTENT = "trpo_lab.content"
 """A hash of the run folder that it was copied from."""
 MEMBERS = "trpo_lab.members"
-SWEEP = "trpo_lab.execution"
+SWEEP = "trpo_lab.sweep"
 PARENT = "mlflow.parentRunId"
 SWEEP_FILE = "sweep.json"
 
