@@ -9,7 +9,6 @@ defaults:
   - optional tuned/constraint: ${env}-${constraint}
   - optional tuned/variant: ${env}-${variant}
   - recipe: null
-  - optional tuned/recipe: ${env}-${recipe}
   - probe: null
   - study: null
   - override hydra/sweeper: population

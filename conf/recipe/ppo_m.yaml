@@ -1,5 +1,5 @@
 # @package _global_
-# PPO-M: PPO without the code-level details, after Engstrom et al. 2020. Its step sizes are Walker2d's, or in tuned/recipe the task's own.
+# PPO-M: PPO without the code-level details, after Engstrom et al. 2020.
 defaults:
   - override /variant: ppo
 
@@ -9,6 +9,14 @@ gae_lambda: 0.95
 rollout: {envs: 1, steps: 2048}
 policy: {init: xavier, log_std: 0.0}
 normalize: {observations: false, rewards: false}
-critic: {lr: 0.0002, init: xavier, epochs: 10, minibatch: 64}
+critic:
+  lr: "${oc.select:recipe.${env.id}.critic_lr,0.0002}"
+  init: xavier
+  epochs: 10
+  minibatch: 64
 variant: {epochs: 10, minibatch: 64, epsilon: 0.2}
-lr: 0.0001
+lr: "${oc.select:recipe.${env.id}.lr,0.0001}"
+
+# The step sizes above are Walker2d's. These replace them on their task.
+recipe:
+  Hopper-v5: {lr: 0.00017, critic_lr: 0.0004}

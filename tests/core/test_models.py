@@ -1,6 +1,5 @@
 """Any module, behind the interface that the tuned network has."""
 
-from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +10,7 @@ from own_parts import Elman
 from problems import random_case
 
 from trpo_lab.config.schema import Policy
-from trpo_lab.core import maximisation, rollout
+from trpo_lab.core import rollout
 from trpo_lab.core.models.choice import model_for
 from trpo_lab.core.models.critic import Critic
 from trpo_lab.core.models.policy import policy_for
@@ -35,18 +34,6 @@ MODELS = {"gru": "Pendulum-v1", "cnn": "own_parts:Spot-v0", "own_parts:RandomFea
 
 def with_model(model, env=None):
     return SMALL | {"policy.model": model, "critic.model": model, "env": env or MODELS[model]}
-
-
-@pytest.fixture
-def surrogates(monkeypatch):
-    built = []
-
-    def build(*arguments):
-        built.append(Surrogate(*arguments))
-        return copy(built[-1])  # training empties the one that it is given
-
-    monkeypatch.setattr(maximisation, "Surrogate", build)
-    return built
 
 
 @pytest.mark.parametrize("actions", [(3,), (2, 3), 2])

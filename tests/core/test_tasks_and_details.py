@@ -1,7 +1,6 @@
 """Masks, wrappers, `info`, and the code-level details."""
 
 import math
-from copy import copy
 
 import numpy as np
 import pytest
@@ -9,28 +8,14 @@ import torch
 from lab import METHODS, bits, final, label, planner, series, specs, train
 
 from trpo_lab.config.schema import Policy
-from trpo_lab.core import maximisation
 from trpo_lab.core.models.choice import model_for
 from trpo_lab.core.models.critic import clipped_error
-from trpo_lab.core.surrogate import Surrogate
 from trpo_lab.envs.interface import EnvShape
 from trpo_lab.errors import UserError
 from trpo_lab.execution.saved_policy import SavedPolicy
 
 SMALL = {"steps": 240, "rollout.envs": 3, "rollout.steps": 20, "eval.episodes": 2, "policy.hidden": [6]}
 STRICT = SMALL | {"env": "own_parts:Strict-v0"}
-
-
-@pytest.fixture
-def batches(monkeypatch):
-    built = []
-
-    def build(*arguments):
-        built.append(Surrogate(*arguments))
-        return copy(built[-1])
-
-    monkeypatch.setattr(maximisation, "Surrogate", build)
-    return built
 
 
 @pytest.mark.parametrize(
@@ -44,9 +29,9 @@ def test_a_task_that_raises_on_an_illegal_action_trains_to_the_end(method):
 
 
 @torch.inference_mode()
-def test_the_kl_is_that_of_the_allowed_choices(batches):
+def test_the_kl_is_that_of_the_allowed_choices(surrogates):
     train(specs(STRICT))
-    surrogate = batches[-1]
+    surrogate = surrogates[-1]
     point = surrogate.at(surrogate.start.theta + 0.3 * torch.arange(surrogate.policy.size).sin())
     allowed = surrogate.batch.features[0, :, 1:5] == 1
     old, new = (
@@ -118,7 +103,7 @@ def test_annealing_and_gradient_clipping_set_the_length_of_a_plain_step():
     )
 
 
-def test_observations_and_rewards_are_clipped(batches):
+def test_observations_and_rewards_are_clipped(surrogates):
     limits = {"normalize.observation_limit": 0.5, "normalize.reward_limit": 1.5, "normalize.rewards": False}
     plain = {
         "advantage": "returns",
@@ -127,8 +112,8 @@ def test_observations_and_rewards_are_clipped(batches):
         "env.kwargs.max_episode_steps": 3,
     }
     (history,) = train(specs(SMALL | {"env": "toy_envs:Counter-v0"} | limits | plain))
-    assert batches[-1].batch.advantage[0, :3].tolist() == [1, 1.5, 1.5]
-    assert batches[-1].batch.features.flatten()[:3].tolist() == pytest.approx([-0.5, 0, 0.5], abs=1e-6)
+    assert surrogates[-1].batch.advantage[0, :3].tolist() == [1, 1.5, 1.5]
+    assert surrogates[-1].batch.features.flatten()[:3].tolist() == pytest.approx([-0.5, 0, 0.5], abs=1e-6)
     assert final(history) == 6
 
 

@@ -1,5 +1,4 @@
 import math
-from copy import copy
 
 import numpy as np
 import pytest
@@ -7,25 +6,11 @@ import torch
 from lab import bits, final, series, specs, train
 from toy_envs import ACTION_SPACES
 
-from trpo_lab.core import maximisation, schedules
+from trpo_lab.core import schedules
 from trpo_lab.core.schedules import Progress
-from trpo_lab.core.surrogate import Surrogate
 
 SMALL = {"rollout.envs": 2, "rollout.steps": 10, "steps": 100, "eval.episodes": 2}
 COUNTER = {**SMALL, "env": "toy_envs:Counter-v0", "normalize.observations": False}
-
-
-@pytest.fixture
-def surrogates(monkeypatch):
-    """Each surrogate that training builds."""
-    built = []
-
-    def build(*arguments):
-        built.append(Surrogate(*arguments))
-        return copy(built[-1])  # training empties the one that it is given
-
-    monkeypatch.setattr(maximisation, "Surrogate", build)
-    return built
 
 
 def test_the_update_sees_the_features_that_the_policy_acted_on(surrogates):

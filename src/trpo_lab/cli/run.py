@@ -32,6 +32,9 @@ _OPEN_SECTIONS = re.compile(r"(variant|solver|constraint|schedule|probe|study|sl
 _SWEEP_IN_ONE_JOB = re.compile(r"(?:Ambiguous value for argument|Sweep parameters) '(.*)'")
 _ONE_JOB = re.compile(r"\+*hydra\.mode=|--(run|cfg|info|help|multirun)\b|-[rcihm]")
 
+# Hydra 1.3 warns without it, and 1.4 with it.
+_VERSION_BASE = {"version_base": "1.3"} if hydra.__version__.startswith("1.3") else {}
+
 
 def run(arguments: Sequence[str]) -> list[SweepRecord]:
     for argument in arguments:
@@ -50,7 +53,7 @@ def run(arguments: Sequence[str]) -> list[SweepRecord]:
 def _call_hydra(arguments: list[str]) -> None:
     try:
         with _as_hydras_command_line(arguments):
-            hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")(_task)()
+            hydra.main(config_path=str(CONF), config_name="config", **_VERSION_BASE)(_task)()
     except HydraException as error:
         if not _SWEEP_IN_ONE_JOB.match(str(error)) or any(map(_ONE_JOB.match, arguments)):
             raise

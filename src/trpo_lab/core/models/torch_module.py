@@ -112,8 +112,10 @@ class TorchModule:
         return [piece.view(shape) for piece, shape in pieces]
 
     def _seeded(self, seed: int) -> nn.Module:
-        with with_autograd(), GlobalRandom(seed):
-            return self._build()
+        """Built on the CPU, whose generator is the one that is seeded."""
+        device = torch.get_default_device()
+        with with_autograd(), GlobalRandom(seed), torch.device("cpu"):
+            return self._build().to(device)
 
 
 class _Linearised:
