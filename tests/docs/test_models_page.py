@@ -19,7 +19,7 @@ def examples(here):
     return shutil.copytree(ROOT / "examples/models", here / "examples/models")
 
 
-@pytest.mark.parametrize(("place", "runs"), enumerate([1, 1, 2, 1, 4]))
+@pytest.mark.parametrize(("place", "runs"), list(enumerate([1, 1, 2, 1, 4])))
 def test_the_pages_commands_train(here, place, runs):
     assert len(COMMANDS) == 5
     command(here, "run", *shlex.split(COMMANDS[place]), *TINY, "seed=0", "workers=1")

@@ -4,7 +4,7 @@ env:
   id: breakout:Breakout-v0
   floor: 0
   reference: 100
-steps: 10000000
+steps: 4000000
 normalize: {observations: false}
 rollout: {envs: 32, steps: 128}
 entropy: 0.01
