@@ -19,6 +19,8 @@ from trpo_lab.config.schema import Env
 from trpo_lab.execution.dependencies import Dependencies, differences
 from trpo_lab.tracking.workspace import Workspace
 
+pytestmark = pytest.mark.more
+
 TASK = """
 import importlib, os, pathlib, subprocess, time
 import gymnasium, numpy
@@ -131,7 +133,6 @@ def test_a_file_that_mujoco_includes_is_seen(here):
     assert {"mujoco", "gymnasium"} <= found[0].keys()
 
 
-@pytest.mark.more
 def test_a_file_first_read_in_training_retrains_every_seed_and_says_why(here, capsys):
     write("pay.txt", "2"), write_task(in_training="self.pay = float(open('pay.txt').read())")
     run([*SWEEP, "seed=0"])
@@ -174,7 +175,6 @@ def test_a_run_fails_if_what_it_read_is_edited_meanwhile(here, stage):
     assert finals() == []
 
 
-@pytest.mark.more
 def test_integer_keys_reach_the_environment_and_are_not_strings(here):
     write_task("self.pay = place.get(1, 0) + 10 * place.get('1', 0)")
     for name, key in (("number", "1"), ("text", "'1'")):
@@ -195,7 +195,6 @@ def test_a_file_that_is_appended_to_and_then_read_still_counts(here):
     assert differences(before, fingerprint()) == ["./a.txt"]
 
 
-@pytest.mark.more
 def test_a_database_counts_if_it_is_only_read_and_not_if_it_is_a_log(here, capsys):
     with closing(sqlite3.connect("levels.db")) as levels:
         levels.execute("CREATE TABLE levels (size)")

@@ -15,6 +15,8 @@ from trpo_lab.core.schedules import Progress
 from trpo_lab.core.training import Training
 from trpo_lab.execution.reproduce import reproduce
 
+pytestmark = pytest.mark.more
+
 SMALL = {"rollout.envs": 3, "rollout.steps": 37, "policy.hidden": [9, 5], "critic.hidden": [7]}
 SMALL |= {"eval.episodes": 2, "env.kwargs.max_episode_steps": 40, "schedule": "constant"}
 
@@ -94,7 +96,6 @@ def lines(folder):
     return (folder / "iterations.jsonl").read_text().splitlines()
 
 
-@pytest.mark.more
 def test_the_manual(here, capsys):
     page = (ROOT / "docs/longer.md").read_text()
     first, second = (shlex.split(line)[2:] for line in page.splitlines() if line.startswith("trpo-lab run"))
@@ -111,7 +112,6 @@ def test_the_manual(here, capsys):
     assert len(set(starts)) == 2
 
 
-@pytest.mark.more
 @pytest.mark.parametrize(
     ("arguments", "reason"),
     [
@@ -128,7 +128,6 @@ def test_a_run_that_cannot_go_on_keeps_no_state_and_says_why(sweep, here, argume
     assert reason in output
 
 
-@pytest.mark.more
 @pytest.mark.parametrize(
     ("declared", "share", "news"),
     [
@@ -146,7 +145,6 @@ def test_a_users_schedule_is_observed(sweep, here, declared, share, news):
     assert reproduce(str(folders(here)[900])).identical
 
 
-@pytest.mark.more
 def test_a_damaged_state_or_other_hardware_starts_again(sweep, here, monkeypatch):
     sweep()
     monkeypatch.setenv("MKL_CBWR", "COMPATIBLE")

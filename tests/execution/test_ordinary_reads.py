@@ -8,6 +8,8 @@ from execution.test_identity import SWEEP, fingerprint, write, write_task
 from trpo_lab.cli.run import run
 from trpo_lab.execution.dependencies import differences
 
+pytestmark = pytest.mark.more
+
 SCRATCH = (
     "import tempfile; top = tempfile.TemporaryDirectory(); inner = tempfile.mkdtemp(dir=top.name); "
     "subprocess.run(['cp', 'a.txt', inner + '/b']); open(inner + '/b').read(); top.cleanup()"
