@@ -7,10 +7,11 @@ from commands import ROOT, TINY, client, command, seeded_runs
 from trpo_lab.cli.run import run
 from trpo_lab.errors import UserError
 
+pytestmark = pytest.mark.more
+
 OWN = ["variant=sign", "constraint=box", "schedule=halving", "env=Corridor", "seed=0", "report=false"]
 
 
-@pytest.mark.more
 def test_a_users_own_parts_train_and_are_part_of_the_identity(here):
     mine = shutil.copytree(ROOT / "examples/extension", here / "mine")
     arguments = ["run", "--config-dir", "mine", *OWN, "lr=0.05"]

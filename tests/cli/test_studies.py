@@ -18,6 +18,7 @@ claims:
 """
 
 
+@pytest.mark.more
 def test_a_users_study_runs_and_a_moved_margin_is_owned_up_to(here, capsys):
     (here / "study").mkdir()
     (here / "study/mine.yaml").write_text(STUDY)
