@@ -11,7 +11,7 @@ STUDY = """
 question: Is a study's report readable on a phone?
 environments: [CartPole-v1, Pendulum-v1]
 seeds: 3
-tuning: {seeds: 1}
+tuning: {seeds: 10}
 arms:
   natural_gradient_under_kl: {vary: delta, values: [0.001, 0.01, 0.1]}
   clip: {settings: {variant: clip}, tune: lr, grid: [0.001, 0.01]}
