@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from trpo_lab.stats.intervals import MIN_SEEDS, Interval, Sample, critical_value
+from trpo_lab.stats.matches import doubled_wins
 
 RESAMPLES = 2000
 VALUES_AT_ONCE = 1_000_000
@@ -66,8 +67,7 @@ def probability_of_improvement(a: Sample, b: Sample) -> float:
     """The chance that a run of `a` beats one of `b` on a random environment. A tie counts half."""
     chances = []
     for ours, theirs in zip(strata_of(a), strata_of(b), strict=True):
-        beaten = np.searchsorted(theirs, ours, "left") + np.searchsorted(theirs, ours, "right")
-        chances.append(beaten.mean() / (2 * len(theirs)))
+        chances.append(doubled_wins(ours, theirs).mean() / (2 * len(theirs)))
     return float(np.mean(chances))
 
 

@@ -70,9 +70,13 @@ class Contest:
         )
 
 
+def doubled_wins(ours: np.ndarray, sorted_rivals: np.ndarray) -> np.ndarray:
+    """For each of our runs, 2 for a rival that it beats and 1 for a tie."""
+    return np.searchsorted(sorted_rivals, ours, "left") + np.searchsorted(sorted_rivals, ours, "right")
+
+
 def _net_wins(ours: np.ndarray, theirs: np.ndarray) -> float:
-    beaten = np.searchsorted(theirs, ours, "left") + np.searchsorted(theirs, ours, "right")
-    return float(beaten.mean() / len(theirs) - 1)
+    return float(doubled_wins(ours, theirs).mean() / len(theirs) - 1)
 
 
 BY_MEAN = Contest(np.subtract, lambda ours, theirs: float(ours.mean() - theirs.mean()), 0, 1, ON_SCORES)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import betainc, stdtr
 
 from trpo_lab.stats.bets import Leads
-from trpo_lab.stats.matches import BY_RANK, Match
+from trpo_lab.stats.matches import BY_RANK, Match, doubled_wins
 
 MOST_COUNTED = 2_500
 """All runs × the smaller arm's. Counting every permutation takes the square of this."""
@@ -49,10 +49,7 @@ def studentised_chance(tasks: Sequence[Arms]) -> float:
 
 
 def _shares_beaten(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-    rivals = np.sort(theirs)
-    return (np.searchsorted(rivals, ours, "left") + np.searchsorted(rivals, ours, "right")) / (
-        2 * len(rivals)
-    )
+    return np.asarray(doubled_wins(ours, np.sort(theirs)) / (2 * len(theirs)))
 
 
 def exact_chance(tasks: Sequence[Arms]) -> float:
