@@ -81,7 +81,8 @@ class Session:
 
     def preview(self, runs: Sequence[PlannedRun]) -> None:
         self._notice_unread(runs)
-        distinct, missing = _distinct(runs), self._missing(runs)
+        distinct = _distinct(runs)
+        missing = self._missing(distinct)
         seeds = defaultdict(list)
         for run in distinct:
             seeds[_row_name(run)].append(run.seed)
@@ -100,7 +101,8 @@ class Session:
     def train(self, runs: Sequence[PlannedRun]) -> None:
         """Returns once MLflow holds every one of them."""
         self._notice_unread(runs)
-        distinct, missing = _distinct(runs), self._missing(runs)
+        distinct = _distinct(runs)
+        missing = self._missing(distinct)
         reused = len(distinct) - len(missing)
         self.say(f"{counted(len(distinct), 'run')}: {reused} reused, {len(missing)} to train.")
         self._explain_retraining(missing)
@@ -168,7 +170,7 @@ class Session:
         return self._execution.workers or usable_cores()
 
     def _missing(self, runs: Sequence[PlannedRun]) -> list[PlannedRun]:
-        return [run for run in _distinct(runs) if not self._workspace.folder(run.identity).result().is_done]
+        return [run for run in runs if not self._workspace.folder(run.identity).result().is_done]
 
     def _seconds(self, runs: Sequence[PlannedRun]) -> dict[str, float]:
         return {run.identity: self._planner.configurations[run.identity].cost.seconds for run in runs}
