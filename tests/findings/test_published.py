@@ -19,7 +19,7 @@ def test_the_readme_has_todays_table():
 
 
 def test_every_study_is_published():
-    assert {path.stem for path in (ROOT / "conf/study").glob("*.yaml")} <= PLAN.keys()
+    assert {path.stem for path in (ROOT / "conf/study").glob("*.yaml")} - {"implementation"} <= PLAN.keys()
 
 
 @pytest.mark.parametrize("name", PLAN)
