@@ -170,8 +170,33 @@ def test_one_bad_cell_is_named_and_the_width_is_given_on_each_side():
 
     verdict = judge(behave, VARIED, INSENSITIVE, seeds=100, sensitivity={"points": 5})
     assert "rests on one cell: without a lr×100 on A, the largest gap seen is 0.010" in verdict.sentence
-    assert verdict.details == {"decades_shown": 3, "decades_seen": 3, "decades_below": 2, "decades_above": 1}
+    assert verdict.details == {
+        **{"decades_shown": 3, "decades_below": 2, "decades_above": 1},
+        **{"decades_seen": 3, "seen_below": 2, "seen_above": 1},
+        **{"lost_below": None, "lost_above": 2},
+    }
+    assert verdict.notes[0] == (
+        "On A, by the estimates, a stays within the margin of its best, at ×1, for 2 decades below (to the "
+        "grid's end; 2 shown) and 1 decade above (1 shown; shown to be lost at 2)."
+    )
     assert "one cell" not in judge(peaked(0.01), VARIED, INSENSITIVE).sentence
+
+
+def test_rounds_can_go_on_after_a_refutation_until_the_widths_are_shown():
+    def behave(settings, seed):
+        return {"level": {0.0001: 10, 0.001: 89, 0.01: 90}.get(settings["lr"], 20), "noise": 0}
+
+    early, late = (
+        judge(behave, VARIED, INSENSITIVE | {"until": until}, sensitivity={"points": 5})
+        for until in ("decided", "widths")
+    )
+    assert (early.verdict, early.details["seen_below"], early.details["decades_below"]) == ("refuted", 1, 0)
+    assert (late.verdict, late.unsettled) == ("refuted", {})
+    widths = [late.details[key] for key in ("lost_below", "decades_below", "decades_above", "lost_above")]
+    assert widths == [2, 1, 0, 1]
+    # A loss of 0.01 against a margin of 0.1 multiplies the wealth by 1.1 at best, and it takes 20 × 20.
+    seeds = [counts["A"] for counts in late.seeds.values()]
+    assert seeds[1] == seeds[2] == 80 > math.log(400) / math.log(1.1) > max(seeds[0], *seeds[3:])
 
 
 def test_opposite_trends_on_two_tasks_do_not_cancel():

@@ -241,6 +241,8 @@ class Insensitive(OnGrid):
     arm: Name
     decades: Positive | None = None
     """The claimed range, to either side of the centre. None: the whole grid."""
+    until: Literal["decided", "widths"] = "decided"
+    """`widths`: rounds go on after the verdict, until the width on each side of the best is shown."""
 
 
 class Tracks(Statement):

@@ -8,9 +8,10 @@ import numpy as np
 
 from trpo_lab.stats.bets import Bet, Largest
 from trpo_lab.stats.decisions import DECLARED, interval_of
-from trpo_lab.stats.grids import Gap, decades_within, ordered_pairs, widest_range
+from trpo_lab.stats.grids import Gap
 from trpo_lab.stats.intervals import Interval
 from trpo_lab.study.claims.grids import GridScores, judge_grids, unit_of, unread
+from trpo_lab.study.claims.widths import Widths, shown_close
 from trpo_lab.study.declaration import Insensitive
 from trpo_lab.study.evidence import Evidence
 from trpo_lab.verdicts.measure import Measure
@@ -22,7 +23,8 @@ METHOD = (
     "shown to differ by less than the margin, and refuted when the mean evidence over tasks and pairs puts "
     "some pair over it. The estimate is the plain gap from best to worst, which noise inflates. “Decades "
     "shown” is the widest range around the best setting whose gaps are all shown to be within the margin; "
-    "“decades seen” goes by the estimates alone."
+    "“decades seen” goes by the estimates alone. A setting is “shown to be lost” when another is shown to "
+    "be ahead of it by the margin."
 )
 
 
@@ -41,7 +43,8 @@ def judge_insensitive(evidence: Evidence, claim: Insensitive) -> Verdict:
     def judge(envs: Sequence[str], measure: Measure) -> Verdict:
         tasks = {env: GridScores.of(evidence.results, arms, env, measure) for env in envs}
         bets = {env: Gap.of(task.scores, task.planned) for env, task in tasks.items()}
-        close = {env: _shown_close(bet, len(arms), claim.margin) for env, bet in bets.items()}
+        close = {env: shown_close(bet, len(arms), claim.margin) for env, bet in bets.items()}
+        widths = {env: Widths.of(points, tasks[env], bets[env], claim.margin) for env in envs}
 
         def verdict_on(bet: Bet, env: str, place: str = "") -> Verdict:
             task, (best, worst) = tasks[env], tasks[env].widest_pair()
@@ -50,11 +53,7 @@ def judge_insensitive(evidence: Evidence, claim: Insensitive) -> Verdict:
             return _judge_gap(bet, task.gap(), task.seeds, subject, claim.margin)
 
         each = {
-            env: replace(
-                verdict_on(bets[env], env),
-                seeds=task.counts(env),
-                details=_widths(points, task, close[env], claim.margin),
-            )
+            env: replace(verdict_on(bets[env], env), seeds=task.counts(env), details=widths[env].details())
             for env, task in tasks.items()
         }
         widest = max(tasks, key=lambda env: tasks[env].gap())
@@ -65,7 +64,18 @@ def judge_insensitive(evidence: Evidence, claim: Insensitive) -> Verdict:
         if whole.verdict == "refuted":
             whole = whole.qualified(*_one_cell(tasks, claim.margin))
         unsettled = {env: [arms[i] for i in np.flatnonzero(~close[env].all(axis=1))] for env in envs}
-        return needing(with_parts(whole, each), unsettled)
+        whole = needing(with_parts(whole, each), unsettled).noting(
+            *(
+                f"On {env}, by the estimates, {claim.arm} stays within the margin of its best, at "
+                f"{labels[width.best]}, for {width.sentence()}."
+                for env, width in widths.items()
+                if width.has_decades
+            )
+        )
+        if claim.until == "widths" and whole.is_decided:
+            edges = {env: [arms[at] for at in width.unsettled()] for env, width in widths.items()}
+            return replace(whole, unsettled={env: names for env, names in edges.items() if names})
+        return whole
 
     return judge_grids(evidence, claim, {claim.arm: arms}, judge)
 
@@ -87,30 +97,6 @@ def _judge_gap(bet: Bet, gap: float, seeds: int, subject: str, margin: float) ->
     outcome, reading = readings[trial.ruling]
     verdict = trial.verdict(Interval(gap, max(low, 0.0), high), outcome, subject, reading)
     return replace(verdict, by="mean", margin=margin)
-
-
-def _shown_close(bet: Gap, settings: int, margin: float, threshold: float = DECLARED) -> np.ndarray:
-    """`[setting, setting]`: whether neither is ahead of the other by the margin."""
-    close = np.eye(settings, dtype=bool)
-    close[ordered_pairs(settings)] = bet.pairs.below(margin) >= math.log(threshold)
-    return close & close.T
-
-
-def _widths(
-    points: Sequence[float], task: GridScores, close: np.ndarray, margin: float
-) -> dict[str, float | None]:
-    best = task.widest_pair()[0]
-    if not close.all():
-        # Short of the whole grid, the data chose the range, so every pair that it might hold is paid for.
-        pairs = len(points) * (len(points) - 1)
-        close = _shown_close(Gap.of(task.scores, task.planned), len(points), margin, DECLARED * pairs)
-    below, above = decades_within(points, best, close[best]) or (None, None)
-    return {
-        "decades_shown": widest_range(points, best, close),
-        "decades_seen": widest_range(points, best, np.abs(task.losses()) < margin),
-        "decades_below": below,
-        "decades_above": above,
-    }
 
 
 def _one_cell(tasks: dict[str, GridScores], margin: float) -> list[str]:
