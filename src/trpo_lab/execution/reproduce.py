@@ -28,6 +28,7 @@ class Comparison:
 class Retrained:
     records: list[Record] = field(default_factory=list)
     policy: bytes | None = None
+    status: str | None = None
     hardware: dict[str, str] = field(default_factory=dict)
     code: dict[str, str] = field(default_factory=dict)
 
@@ -37,28 +38,37 @@ def reproduce(name: str, config_dir: Path | None = None) -> Comparison:
     description, result = description_of(run), json.loads(run.file(RESULT) or "{}")
     if result.get("status") not in ("finished", "diverged"):
         raise UserError(f"The run {name} did not end, so there is nothing whole to compare with.")
-    again = retrain(_spec_or_program(description), use_code_folders(description, config_dir))
+    again = retrain(spec_or_program(description), use_code_folders(description, config_dir))
     recorded, repeated = run.points(), repeatable_points(again.records)
-    difference = _first_difference(recorded, repeated)
+    difference = first_difference(recorded, repeated)
     if difference is None and run.file(POLICY) != again.policy:
         difference = "Every point is identical, but the final policy differs."
     provenance, code = description["provenance"], description["code"] | result.get("reads", {})
-    origin = _origin(provenance, code) if code != again.code else []
     if difference is None:
+        origin = _origin(provenance, code) if code != again.code else []
         counts = f"{len(again.records)} iterations, {len(repeated)} points"
         found = (
             f"Identical: {counts}{' and the final policy' * bool(again.policy)} (digest {digest(repeated)})."
         )
         return Comparison(True, "\n".join([found, *origin]))
-    causes = [*changes("code", code, again.code), *changes("hardware", result["hardware"], again.hardware)]
+    causes = why_different(provenance, code, result["hardware"], again)
+    return Comparison(False, "\n".join([difference, *causes]))
+
+
+def why_different(
+    provenance: dict[str, Any], code: dict[str, str], hardware: dict[str, str], again: Retrained
+) -> list[str]:
+    """What differs in code, versions and hardware between a run's record and its training here."""
+    origin = _origin(provenance, code) if code != again.code else []
+    causes = [*changes("code", code, again.code), *changes("hardware", hardware, again.hardware)]
     if not origin:
         causes += changes("version", {"python": provenance["python"]}, {"python": platform.python_version()})
         causes += changes("version", provenance["packages"], packages())
     nothing = "Code, versions and hardware match: the record was altered, or the environment does not repeat."
-    return Comparison(False, "\n".join([difference, *(causes or [nothing]), *origin]))
+    return [*(causes or [nothing]), *origin]
 
 
-def _spec_or_program(description: dict[str, Any]) -> RunSpec | Program:
+def spec_or_program(description: dict[str, Any]) -> RunSpec | Program:
     if log := description["parts"].get("log"):
         return Program(description["plan"]["settings"], log["target"], seed=description["plan"]["seed"])
     return spec_of(description)
@@ -73,7 +83,7 @@ def _origin(provenance: dict[str, Any], code: dict[str, str]) -> list[str]:
         *(
             f"Its commit of {each['repository']} is {each['commit']}"
             + (
-                ", with the changes that its run.json lists."
+                ", with the changes that its record lists."
                 if each["uncommitted"] or each.get("changed")
                 else "."
             )
@@ -112,10 +122,10 @@ def retrain(spec: RunSpec | Program, code_folders: list[str]) -> Retrained:
                 again.hardware, again.code = message.hardware, again.code | message.reads
                 for report in message.reports.values():
                     again.records += report.records
-                    again.policy = report.policy
+                    again.policy, again.status = report.policy, report.status
 
 
-def _first_difference(recorded: Points, repeated: Points) -> str | None:
+def first_difference(recorded: Points, repeated: Points) -> str | None:
     differing = [at for at in recorded.keys() | repeated.keys() if recorded.get(at) != repeated.get(at)]
     if not differing:
         return None
