@@ -29,7 +29,7 @@ _WITH_DEFAULT = re.compile(r"""\$\{oc\.env:(\w+), *(?!null\})['"]?([^${}'"]+)['"
 _LONG_CODE = re.compile(r"(?=.*\d)[\w+/=-]{20,}")
 """What a service issues, as against the name of an entry in an observation."""
 _LARGEST_TOKEN_ID = 10**7
-_PREFIX = "TRPO_LAB_SECRET_"
+SECRET_PREFIX = "TRPO_LAB_SECRET_"
 
 referenced: set[str] = set()
 """The variables that this process has met in references. Their values are kept out of all its output."""
@@ -103,7 +103,7 @@ def slow_hash(secret: str) -> str:
 
 
 def _hide(secret: str) -> str:
-    name = _PREFIX + slow_hash(secret)[:12].upper()
+    name = SECRET_PREFIX + slow_hash(secret)[:12].upper()
     os.environ[name] = secret
     referenced.add(name)
     return reference(name)

@@ -62,16 +62,19 @@ def ratios(true: Sample, predicted: Sample) -> Sample:
     return sample
 
 
-def judge_tracks(evidence: Evidence, claim: Tracks) -> Verdict:
-    results, arm, place = evidence.results, evidence.main_arm(claim.arm), f"{claim.at:g}Δ"
-
+def ratio_at(evidence: Evidence, claim: Tracks) -> Measure:
     def ratio(run: Run) -> float | None:
         series = _series(evidence, run, claim.at)
         predicted = series[claim.surrogate].sum()
         return float(series["true"].sum() / predicted) if predicted else None
 
-    measure = Measure(f"ratio at {place}", ratio)
-    if not (measured := results.sample(arm, ratio)):
+    return Measure(f"ratio at {claim.at:g}Δ", ratio)
+
+
+def judge_tracks(evidence: Evidence, claim: Tracks) -> Verdict:
+    results, arm, place = evidence.results, evidence.main_arm(claim.arm), f"{claim.at:g}Δ"
+    measure = ratio_at(evidence, claim)
+    if not (measured := results.sample(arm, measure.of)):
         return untestable(f"No update of {arm} could be followed to a distance of {place}.")
     tasks = {
         env: {run.seed: measured.get(env, {}).get(run.seed, math.nan) for run in runs}
