@@ -160,3 +160,15 @@ def mlflow_server(folder, port, store=None):
         subprocess.Popen([sys.executable, "-m", "mlflow", "server", *options], cwd=folder, env=env, **quiet),
         port,
     )
+
+
+def rewrite(folder, change):
+    """Makes the folder that of another attempt, as on other hardware."""
+    records, result = folder.records(), folder.result()
+    for record in records:
+        record["time"] += 1
+        change(record["metrics"])
+    folder.keep_records(0)
+    folder.append(records)
+    policy = (folder.path / "policy.safetensors").read_bytes()
+    folder.finish("finished", records[-1]["metrics"]["eval/return"], policy, result.hardware, result.reads)

@@ -19,7 +19,6 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def empty_database(tmp_path_factory):
-    """MLflow takes seconds to create one."""
     from trpo_lab.tracking.store import Store
     from trpo_lab.tracking.workspace import Workspace
 

@@ -328,7 +328,7 @@ def test_folders_are_grouped_into_arms(names):
 
 @pytest.mark.more
 def test_another_trainers_mlflow_experiment(tmp_path):
-    from trpo_lab.tracking.store import MlflowClient
+    from mlflow import MlflowClient
 
     uri = f"sqlite:///{tmp_path}/theirs.db"
     client = MlflowClient(uri)

@@ -4,10 +4,9 @@ import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from mlflow.exceptions import MlflowException
 
-from trpo_lab.tracking.store import Store
-from trpo_lab.tracking.workspace import Workspace
+from trpo_lab.tracking.backend import StoreError
+from trpo_lab.tracking.client import ClientBackend
 
 
 @pytest.fixture
@@ -26,7 +25,7 @@ def server():
                 self.wfile.write(json.dumps({"experiment_id": "7"}).encode())
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.times, server.client = [], Store(Workspace(), f"http://127.0.0.1:{server.server_port}").client
+        server.times, server.client = [], ClientBackend(f"http://127.0.0.1:{server.server_port}")
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()
@@ -34,13 +33,13 @@ def server():
 
 def test_a_request_is_repeated_after_a_429_when_the_server_says(server):
     server.answers = [(429, {}), (429, {"Retry-After": "2"}), (200, {})]
-    assert server.client.create_experiment("name") == "7"
+    server.client.create_experiment("name", None)
     assert server.times[2] - server.times[1] >= 2
 
 
 @pytest.mark.parametrize("answer", [None, (504, {})])
 def test_a_request_that_may_have_been_carried_out_is_not(server, answer):
     server.answers = [answer, (200, {})]
-    with pytest.raises(MlflowException):
-        server.client.create_experiment("name")
+    with pytest.raises(StoreError):
+        server.client.create_experiment("name", None)
     assert len(server.times) == 1

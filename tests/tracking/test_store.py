@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from commands import TINY, assert_store_holds, client, command, folder_bits, seeded_runs
+from commands import TINY, assert_store_holds, client, command, folder_bits, rewrite, seeded_runs
 from mlflow.store.tracking.abstract_store import AbstractStore
 from sqlalchemy import Engine, event
 
@@ -12,7 +12,7 @@ import trpo_lab
 from trpo_lab.cli.run import run
 from trpo_lab.cli.status import show_status
 from trpo_lab.errors import SweepFailed, UserError
-from trpo_lab.tracking import store as store_module
+from trpo_lab.tracking import client as client_module
 from trpo_lab.tracking.reader import Reader
 from trpo_lab.tracking.store import Store
 from trpo_lab.tracking.stored_run import find_run
@@ -20,19 +20,6 @@ from trpo_lab.tracking.sync import sync
 from trpo_lab.tracking.tracker import Tracker
 from trpo_lab.tracking.workspace import Workspace
 from trpo_lab.tracking.writer import Writer, end_abandoned_runs
-
-
-@pytest.fixture(scope="module")
-def trained(tmp_path_factory, empty_database):
-    folder = tmp_path_factory.mktemp("trained")
-    shutil.copy(empty_database, folder)
-    command(folder, "run", *TINY, "seed=range(3)", "workers=1")
-    return folder
-
-
-@pytest.fixture
-def copied(trained, here):
-    return shutil.copytree(trained, here, dirs_exist_ok=True)
 
 
 def test_runs_are_reused_across_sweeps_and_experiments(copied, capsys):
@@ -80,8 +67,8 @@ def test_a_deleted_experiment_gets_its_remedy(copied):
         run([*TINY, "seed=range(3)"])
 
 
-def test_every_page_of_runs_is_read(copied, monkeypatch):
-    monkeypatch.setattr(store_module, "_PAGE", 2)
+def test_every_page_of_runs_is_read(copied, through_client, monkeypatch):
+    monkeypatch.setattr(client_module, "_PAGE", 2)
     assert sorted(each.seed for each in Reader().runs("trpo-lab")) == [0, 1, 2]
 
 
@@ -96,20 +83,20 @@ def test_a_half_sent_run_is_completed_or_replaced(copied, same_numbers):
         half if same_numbers else half.replace('entropy":0.', 'entropy":1.')
     )
     Writer(store, "half").send_run(planned)
-    (sent,) = seeded_runs(store.client, "half")
+    (sent,) = seeded_runs(client(copied), "half")
     assert sent.info.status == "RUNNING"
 
     lock = Workspace().folder(planned.identity).claim()
     end_abandoned_runs(store)
-    assert store.client.get_run(sent.info.run_id).info.status == "RUNNING"
+    assert client(copied).get_run(sent.info.run_id).info.status == "RUNNING"
     lock.release()
     end_abandoned_runs(store)
-    assert store.client.get_run(sent.info.run_id).info.status == "KILLED"
+    assert client(copied).get_run(sent.info.run_id).info.status == "KILLED"
 
     (path / "iterations.jsonl").write_text(whole)
     Writer(store, "half").send_run(planned)
-    assert_store_holds(store.client, {planned.identity: expected}, "half")
-    assert (seeded_runs(store.client, "half")[0].info.run_id == sent.info.run_id) == same_numbers
+    assert_store_holds(client(copied), {planned.identity: expected}, "half")
+    assert (seeded_runs(client(copied), "half")[0].info.run_id == sent.info.run_id) == same_numbers
 
 
 @pytest.mark.parametrize("same_numbers", [True, False])
@@ -126,10 +113,10 @@ def test_a_run_that_begins_again_under_one_writer_is_never_spliced(copied, same_
     for state in states:
         (path / "iterations.jsonl").write_text(state)
         writer.send_run(planned)
-    assert_store_holds(store.client, {planned.identity: expected}, "moved")
+    assert_store_holds(client(copied), {planned.identity: expected}, "moved")
 
 
-def test_points_are_never_left_to_mlflows_background_queue(copied, monkeypatch):
+def test_points_are_never_left_to_mlflows_background_queue(copied, through_client, monkeypatch):
     monkeypatch.setenv("MLFLOW_ENABLE_ASYNC_LOGGING", "true")
     monkeypatch.setattr(AbstractStore, "log_batch_async", lambda *_, **__: pytest.fail("queued"))
     store, runs = Store(Workspace()), Workspace().sweeps()[0].runs
@@ -137,7 +124,7 @@ def test_points_are_never_left_to_mlflows_background_queue(copied, monkeypatch):
     for planned in runs:
         writer.send_run(planned)
     writer.summarise(runs)
-    assert_store_holds(store.client, folder_bits(copied), "at once")
+    assert_store_holds(client(copied), folder_bits(copied), "at once")
 
 
 def test_reproduce_names_the_first_step_that_differs(copied):
@@ -156,9 +143,9 @@ def test_reproduce_names_the_first_step_that_differs(copied):
     assert "hardware: MKL_CBWR was absent and is now COMPATIBLE" in output
 
 
-def test_reading_a_curve_does_not_scan_the_other_runs(copied):
+def test_reading_a_curve_does_not_scan_the_other_runs(copied, through_client):
     store, queries = Store(Workspace()), []
-    run_id = seeded_runs(store.client)[0].info.run_id
+    run_id = seeded_runs(client(copied))[0].info.run_id
 
     def note(connection, cursor, statement, parameters, *_):
         queries.append((statement, parameters))
@@ -172,18 +159,6 @@ def test_reading_a_curve_does_not_scan_the_other_runs(copied):
     assert "run_uuid=? AND key=?" in plan
 
 
-def rewrite(folder, change):
-    """Makes the folder that of another attempt, as on other hardware."""
-    records, result = folder.records(), folder.result()
-    for record in records:
-        record["time"] += 1
-        change(record["metrics"])
-    folder.keep_records(0)
-    folder.append(records)
-    policy = (folder.path / "policy.safetensors").read_bytes()
-    folder.finish("finished", records[-1]["metrics"]["eval/return"], policy, result.hardware, result.reads)
-
-
 def score_1234(metrics):
     if "eval/return" in metrics:
         metrics["eval/return"] = 1234.0
@@ -193,7 +168,7 @@ def test_runs_that_are_trained_again_replace_their_earlier_numbers(copied):
     true = [folder.result().final for folder in Workspace().folders()]
     first, *others = Workspace().folders()
     rewrite(first, score_1234)
-    Store(Workspace()).client.rename_experiment("1", "before")
+    client(copied).rename_experiment("1", "before")
     run([*TINY, "seed=range(3)"])
     before = {each.identity: each for each in Reader().runs("trpo-lab")}
     assert before[first.identity].metrics["eval/return"] == 1234
@@ -319,7 +294,7 @@ def test_a_folder_may_have_any_name(trained, tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == [folder]
 
 
-def test_one_process_writes_to_each_copy_of_a_folder_in_turn(trained, tmp_path, monkeypatch):
+def test_one_process_writes_to_each_copy_of_a_folder_in_turn(trained, through_client, tmp_path, monkeypatch):
     (tmp_path / "page").mkdir()
     (tmp_path / "page/report.html").touch()
     for name in ("first", "second"):

@@ -1,4 +1,4 @@
-"""mlflow.db through SQLite itself, for what MLflow's client cannot do or is too slow to import for."""
+"""The file mlflow.db: opening it, telling whether it is sound, and the upkeep that MLflow does not do."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -6,9 +6,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from trpo_lab.errors import UserError
+from trpo_lab.tracking import schema
 from trpo_lab.tracking.workspace import Workspace
 
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+_BUSY_SECONDS = 60
 
 
 def may_refuse(workspace: Workspace, experiment: str) -> bool:
@@ -84,7 +86,16 @@ def follow_move(workspace: Workspace) -> None:
             )
 
 
+def has_known_schema(path: Path) -> bool:
+    with _opened(path) as database:
+        return schema.is_known(database)
+
+
+def connect(path: Path, seconds: float = _BUSY_SECONDS) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=seconds, check_same_thread=False)
+
+
 @contextmanager
-def _opened(path: Path, seconds: float = 60) -> Iterator[sqlite3.Connection]:
-    with closing(sqlite3.connect(path, timeout=seconds)) as database, database:
+def _opened(path: Path, seconds: float = _BUSY_SECONDS) -> Iterator[sqlite3.Connection]:
+    with closing(connect(path, seconds)) as database, database:
         yield database

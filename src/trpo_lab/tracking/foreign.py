@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from trpo_lab.errors import UserError, nearest
+from trpo_lab.tracking.client import store_errors
 from trpo_lab.tracking.store import KIND, PARENT, Store, plain_errors
 from trpo_lab.tracking.workspace import Workspace
 
@@ -36,7 +37,7 @@ def foreign_runs(name: str, uri: str | None = None) -> list[ForeignRun]:
     if (experiment := store.experiment(name)) is None:
         names = [each.name for each in store.experiments()]
         raise UserError(f"MLflow has no experiment '{name}'. {nearest(name, names)}")
-    found = {run.info.run_id: run for run in store.search([experiment.experiment_id], "")}
+    found = {run.info.run_id: run for run in store.through_client().whole_runs([experiment.id])}
     found = {run_id: run for run_id, run in found.items() if KIND not in run.data.tags}
     parents = {run.data.tags.get(PARENT) for run in found.values()}
     runs = []
@@ -65,6 +66,8 @@ def _is_made_up(name: str | None) -> bool:
 
 
 @plain_errors()
+@store_errors()
 def _history(store: Store, run_id: str, metric: str) -> tuple[np.ndarray, np.ndarray]:
-    points = sorted(store.client.get_metric_history(run_id, metric), key=lambda p: (p.timestamp, p.step))
+    logged = store.through_client().client.get_metric_history(run_id, metric)
+    points = sorted(logged, key=lambda p: (p.timestamp, p.step))
     return np.array([point.step for point in points]), np.array([point.value for point in points])

@@ -10,7 +10,7 @@ from itertools import count, takewhile
 
 _ORIGINAL = "trpo_lab.name."
 _ALLOWED = re.compile(r"[/\w.\- :]{1,250}")
-_LONGEST_TAG = 8000
+LONGEST_TAG, LONGEST_PARAMETER, LONGEST_EXPERIMENT = 8000, 6000, 500
 
 
 @functools.cache
@@ -33,8 +33,8 @@ def original_name(stored: str, tags: Mapping[str, str]) -> str:
 
 def split_tag(key: str, text: str) -> dict[str, str]:
     """MLflow cuts a longer value short, or refuses it."""
-    starts = range(0, len(text), _LONGEST_TAG)
-    return {_piece(key, number): text[at : at + _LONGEST_TAG] for number, at in enumerate(starts)}
+    starts = range(0, len(text), LONGEST_TAG)
+    return {_piece(key, number): text[at : at + LONGEST_TAG] for number, at in enumerate(starts)}
 
 
 def joined_tag(key: str, tags: Mapping[str, str]) -> str:

@@ -5,13 +5,13 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
-from mlflow.entities import Metric, Param
 
 from trpo_lab.config.parameters import Parameters
 from trpo_lab.tracking import store as tags
+from trpo_lab.tracking.backend import Point
 from trpo_lab.tracking.fingerprint import hash_of
 from trpo_lab.tracking.records import PlannedRun
-from trpo_lab.tracking.store import Store, having
+from trpo_lab.tracking.store import Store
 
 _MOST_POINTS = 200
 
@@ -21,10 +21,10 @@ class Parents:
         self._store, self._experiment = store, experiment_id
         self._ids: dict[str, list[str]] = defaultdict(list)
         self._summarised: dict[str, str] = {}
-        for run in store.search([experiment_id], having(tags.KIND, "configuration")):
-            self._ids[run.data.tags[tags.CONFIGURATION]].append(run.info.run_id)
-            if tags.MEMBERS in run.data.tags:
-                self._summarised[run.info.run_id] = run.data.tags[tags.MEMBERS]
+        for run in store.backend.search([experiment_id], {tags.KIND: "configuration"}):
+            self._ids[run.tags[tags.CONFIGURATION]].append(run.id)
+            if tags.MEMBERS in run.tags:
+                self._summarised[run.id] = run.tags[tags.MEMBERS]
 
     def of(self, configuration: str, example: PlannedRun) -> str:
         return (
@@ -53,25 +53,23 @@ class Parents:
 
     def drop_superseded(self, configuration: str) -> None:
         while len(self._ids[configuration]) > 1:
-            self._store.client.delete_run(self._ids[configuration].pop(0))
+            self._store.backend.delete_run(self._ids[configuration].pop(0))
 
     def _create(self, configuration: str, example: PlannedRun) -> str:
         labels = {tags.KIND: "configuration", tags.CONFIGURATION: configuration}
-        run_id = self._store.client.create_run(
-            self._experiment, tags=labels, run_name=example.name
-        ).info.run_id
-        self._store.client.set_terminated(run_id)
+        run_id = self._store.backend.create_run(self._experiment, example.name, labels)
+        self._store.backend.end_run(run_id)
         self._ids[configuration].append(run_id)
-        return str(run_id)
+        return run_id
 
 
-def parameters(settings: Parameters) -> list[Param]:
+def parameters(settings: Parameters) -> dict[str, str]:
     """Values are spelled as on the command line."""
     words = {"True": "true", "False": "false", "None": "null"}
-    return [Param(key, words.get(str(value), str(value))) for key, value in settings.items()]
+    return {key: words.get(str(value), str(value)) for key, value in settings.items()}
 
 
-def _across_seeds(curves: list[dict[int, float]], finals: list[float], diverged: int) -> list[Metric]:
+def _across_seeds(curves: list[dict[int, float]], finals: list[float], diverged: int) -> list[Point]:
     """Of the finished runs. Each curve counts only between its own first and last point."""
     now, steps = int(time.time() * 1000), np.unique([step for curve in curves for step in curve]).astype(int)
     steps = steps[
@@ -85,7 +83,7 @@ def _across_seeds(curves: list[dict[int, float]], finals: list[float], diverged:
         points |= _summary("train/return", column[~np.isnan(column)], step)
     last = max(steps.tolist(), default=0)
     points |= _summary("eval/return", np.array(finals), last) | {("seeds/diverged", last): diverged}
-    return [Metric(name, float(value), now, step) for (name, step), value in points.items()]
+    return [(name, float(value), now, step) for (name, step), value in points.items()]
 
 
 def _summary(metric: str, values: np.ndarray, step: int) -> dict[tuple[str, int], float]:

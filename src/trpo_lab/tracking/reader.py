@@ -7,14 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mlflow.entities import Run
-
 from trpo_lab.errors import SweepFailed, UserError, nearest
 from trpo_lab.tracking import store as tags
 from trpo_lab.tracking.agreement import DONE, is_copy_of_folder, one_for_each_identity, status_of
+from trpo_lab.tracking.backend import Run
 from trpo_lab.tracking.names import joined_tag
 from trpo_lab.tracking.records import PlannedRun, SweepRecord, TrackedRun
-from trpo_lab.tracking.store import Store, having, latest_metrics, plain_errors
+from trpo_lab.tracking.store import Store, latest_metrics, plain_errors
 from trpo_lab.tracking.tracker import Tracker
 from trpo_lab.tracking.workspace import Workspace
 
@@ -27,9 +26,9 @@ class Reader:
     @plain_errors()
     def experiments(self) -> list[str]:
         """Those that hold a sweep, the most recently used last."""
-        names = {experiment.experiment_id: experiment.name for experiment in self._store.experiments()}
-        sweeps = self._store.search(list(names), having(tags.KIND, "sweep"))
-        return list(dict.fromkeys(names[run.info.experiment_id] for run in reversed(sweeps)))[::-1]
+        names = {experiment.id: experiment.name for experiment in self._store.experiments()}
+        sweeps = self._store.backend.search(list(names), {tags.KIND: "sweep"})
+        return list(dict.fromkeys(names[run.experiment_id] for run in reversed(sweeps)))[::-1]
 
     @plain_errors()
     def runs(self, experiment: str) -> list[TrackedRun]:
@@ -55,8 +54,8 @@ class Reader:
 
     @plain_errors()
     def sweep(self, experiment: str, sweep_id: str | None = None) -> SweepRecord:
-        runs = self._store.search([self._id(experiment)], having(tags.KIND, "sweep"))
-        sweeps = {run.data.tags[tags.SWEEP]: run for run in runs if run.info.status == "FINISHED"}
+        runs = self._store.backend.search([self._id(experiment)], {tags.KIND: "sweep"})
+        sweeps = {run.tags[tags.SWEEP]: run for run in runs if run.status == "FINISHED"}
         if not sweeps:
             raise UserError(f"The experiment '{experiment}' holds no sweep.")
         if sweep_id is not None and sweep_id not in sweeps:
@@ -64,18 +63,18 @@ class Reader:
                 f"The experiment '{experiment}' has no sweep '{sweep_id}'. {nearest(sweep_id, sweeps)}"
             )
         run = sweeps[sweep_id or max(sweeps)]
-        if tags.SWEEP_FILE not in self._store.files(run.info.run_id):
+        if tags.SWEEP_FILE not in self._store.backend.files(run.id):
             raise self._lost_plan(experiment, run)
-        record = SweepRecord.from_json(json.loads(self._store.download(run.info.run_id, tags.SWEEP_FILE)))
+        record = SweepRecord.from_json(json.loads(self._store.backend.download(run.id, tags.SWEEP_FILE)))
         return replace(record, experiment=experiment)  # it may have been renamed since
 
     @plain_errors()
     def save_report(self, record: SweepRecord, folder: Path) -> None:
         if run := self._store.sweep_run(self._id(record.experiment), record.id):
-            self._store.client.log_artifacts(run.info.run_id, str(folder), "report")
+            self._store.backend.upload_folder(run.id, folder, "report")
 
     def _runs(self, experiment: str) -> dict[str, Run]:
-        runs = self._store.search([self._id(experiment)], having(tags.KIND, "run"))
+        runs = self._store.backend.search([self._id(experiment)], {tags.KIND: "run"})
         return one_for_each_identity(self._store, runs)
 
     def _outdated(self, experiment: str, found: dict[str, Run]) -> list[PlannedRun]:
@@ -91,33 +90,33 @@ class Reader:
         return [PlannedRun(name, **_plan(found[name])) for name in sorted(done)]
 
     def _lost_plan(self, experiment: str, run: Run) -> UserError:
-        sweep_id = run.data.tags[tags.SWEEP]
+        sweep_id = run.tags[tags.SWEEP]
         place = self._store.workspace.artifacts if self._store.is_embedded else "MLflow's artifacts"
         lost = f"The plan of the sweep {sweep_id} is gone from {place}, and its report needs it."
         if self._store.workspace.sweep_path(sweep_id).exists():
             return UserError(f"{lost} `trpo-lab sync` puts it back.")
         return UserError(
             f"{lost} If multirun/ was deleted or moved, put it back, or train again with:\n"
-            f"{run.data.tags['command']}\nThe curves are still in MLflow: trpo_lab.load({experiment!r})."
+            f"{run.tags['command']}\nThe curves are still in MLflow: trpo_lab.load({experiment!r})."
         )
 
     def _id(self, name: str) -> str:
         experiment = self._store.experiment(name)
         if experiment is None:
             raise UserError(f"MLflow has no experiment '{name}'. {nearest(name, self.experiments())}")
-        return experiment.experiment_id
+        return experiment.id
 
 
 def _plan(run: Run) -> dict[str, Any]:
-    return dict(json.loads(joined_tag(tags.PLAN, run.data.tags)))
+    return dict(json.loads(joined_tag(tags.PLAN, run.tags)))
 
 
 def _tracked(run: Run) -> TrackedRun:
-    status, metrics, labels = status_of(run), latest_metrics(run), run.data.tags
+    status, metrics, labels = status_of(run), latest_metrics(run), run.tags
     if status != "finished":
         metrics.pop("eval/return", None)  # an evaluation along the way is not the run's score
     plan = _plan(run)
     plan["behaviour"] = labels.get(tags.BEHAVIOUR)
     return TrackedRun(
-        run.info.run_id, labels[tags.IDENTITY], code=labels[tags.CODE], status=status, metrics=metrics, **plan
+        run.id, labels[tags.IDENTITY], code=labels[tags.CODE], status=status, metrics=metrics, **plan
     )

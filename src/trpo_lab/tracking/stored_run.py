@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from trpo_lab.config.run import RunSpec
 from trpo_lab.errors import UserError
+from trpo_lab.tracking import store
 from trpo_lab.tracking.fingerprint import make_importable
 from trpo_lab.tracking.records import check_format
 from trpo_lab.tracking.run_folder import DESCRIPTION, Points, RunFolder, is_repeatable, repeatable_points
@@ -63,24 +64,21 @@ class _InFolder:
 
 class _InStore:
     def __init__(self, run_id: str) -> None:
-        from trpo_lab.tracking import store  # a folder needs no MLflow
-
-        self._plain_errors = store.plain_errors
         with store.plain_errors():
             self._store = store.Store(Workspace())
             self._run = self._store.run(run_id)
-            self._id = self._run.info.run_id
-            self._files = self._store.files(self._id)
-        if self._run.data.tags.get(store.KIND) != "run":
+            self._id = self._run.id
+            self._files = self._store.backend.files(self._id)
+        if self._run.tags.get(store.KIND) != "run":
             raise UserError(
                 f"{run_id} is not a training run. Give the id of a nested run: one that has a seed."
             )
 
     def file(self, name: str) -> bytes | None:
-        with self._plain_errors():
-            return self._store.download(self._id, name) if name in self._files else None
+        with store.plain_errors():
+            return self._store.backend.download(self._id, name) if name in self._files else None
 
     def points(self) -> Points:
-        with self._plain_errors():
+        with store.plain_errors():
             points = self._store.points(self._id)
         return {(step, name): value for (step, name), value in points.items() if is_repeatable(name)}

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from trpo_lab.errors import SweepFailed, UserError
 from trpo_lab.tracking.records import PlannedRun, SweepRecord
+from trpo_lab.tracking.store import Store, plain_errors
 from trpo_lab.tracking.tracker import Tracker
 from trpo_lab.tracking.workspace import Workspace
 
@@ -60,8 +61,6 @@ def _sweeps_by_experiment(workspace: Workspace) -> dict[str, list[SweepRecord]]:
 
 def _follow_renames(workspace: Workspace, records: list[SweepRecord]) -> None:
     """Or a renamed experiment would be made again under its old name."""
-    from trpo_lab.tracking.store import Store, plain_errors
-
     try:
         with plain_errors():
             store = Store(workspace, create=True)

@@ -5,25 +5,24 @@ import time
 import uuid
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
 from trpo_lab.errors import SweepFailed, UserError
+from trpo_lab.tracking.backend import Rejection
 from trpo_lab.tracking.database import damage_behind, may_refuse
 from trpo_lab.tracking.records import PlannedRun, SweepRecord
 from trpo_lab.tracking.secrets import explain
+from trpo_lab.tracking.store import Store
 from trpo_lab.tracking.workspace import Workspace
-
-if TYPE_CHECKING:
-    from trpo_lab.tracking.store import Store
-    from trpo_lab.tracking.writer import Writer
+from trpo_lab.tracking.writer import Writer, end_abandoned_runs
 
 # A call to MLflow costs as much as 150 points. So a run that is still training is sent only now and then,
 # and such runs take turns, which bounds that cost however many there are.
 _LIVE_SECONDS = 15.0
 _BETWEEN_LIVE_SECONDS = 3.0
 _RETRY_SECONDS = 1.0
+_BATCH_SECONDS = 0.25
 _TURN_SECONDS = 5.0
 _CLOSE_SECONDS = 5.0
 _OPENING_SECONDS = 20.0
@@ -77,7 +76,7 @@ class Tracker:
     def check_experiment(self) -> None:
         """Before training: raise if the experiment is deleted or the store damaged. An absent store passes.
 
-        It waits for MLflow's import only if the store is a server, or mlflow.db gives cause.
+        It waits for the store only if that is a server, or mlflow.db gives cause.
         """
         if self._workspace.remote_uri() or may_refuse(self._workspace, self.experiment):
             self._has_answered.wait(_OPENING_SECONDS)
@@ -159,9 +158,6 @@ class Tracker:
 
     def _take_turn(self, is_last: bool) -> None:
         """Sweeps in one folder write in turns, and each looks again after another's turn."""
-        from trpo_lab.tracking.store import Store
-        from trpo_lab.tracking.writer import Writer, end_abandoned_runs
-
         store = self._store = self._store or Store(self._workspace, create=True)
         last_writer = self._workspace.output / ".tracker"
         with FileLock(self._workspace.output / ".tracker.lock"):
@@ -191,9 +187,7 @@ class Tracker:
         while self._due:
             if self._is_closed or time.monotonic() > ends:
                 return
-            with self._changed:
-                run = self._due.pop(next(iter(self._due)))
-            if not self._send_run(writer, run):
+            if not self._send_batch(store, writer):
                 self._writer = None
                 return
             self._failure = None
@@ -205,16 +199,19 @@ class Tracker:
             self._report_deleted({run_id for run in runs if (run_id := writer.deleted(run.identity))})
             self._to_summarise = None
 
-    def _send_run(self, writer: Writer, run: PlannedRun) -> bool:
-        """False if MLflow rejects it, after which the writer's view cannot be trusted."""
-        from trpo_lab.tracking.store import is_rejection
-
+    def _send_batch(self, store: Store, writer: Writer) -> bool:
+        """False if MLflow rejects a run, after which the writer's view cannot be trusted."""
+        taken, ends = [], time.monotonic() + _BATCH_SECONDS
         try:
-            if run.identity not in self._rejected:
-                writer.send_run(run)
+            with store.backend.batch():
+                while self._due and not self._is_closed and time.monotonic() < ends:
+                    with self._changed:
+                        taken.append(run := self._due.pop(next(iter(self._due))))
+                    if run.identity not in self._rejected:
+                        writer.send_run(run)
         except Exception as error:
-            self.send([run])
-            if not is_rejection(error):
+            self.send(taken)  # the whole batch may have been undone
+            if not isinstance(error, Rejection):
                 raise
             # The first may only mean that it has just been deleted in the UI, which a new writer will see.
             if run.identity in self._rejected_once:

@@ -13,9 +13,9 @@ from trpo_lab.tracking.workspace import Workspace
 def serve(port: int) -> None:
     with plain_errors():
         store = Store(Workspace())
-        newest = max(store.experiments(), key=lambda experiment: experiment.creation_time or 0, default=None)
+        newest = max(store.experiments(), key=lambda experiment: experiment.creation_time, default=None)
     # The UI's front page is for language models, and shows no training runs.
-    page = f"/#/experiments/{newest.experiment_id}/runs?workflowType=machine_learning" if newest else ""
+    page = f"/#/experiments/{newest.id}/runs?workflowType=machine_learning" if newest else ""
     uri = store.uri
     if uri.startswith("http"):
         print(f"The tracking server has its own UI: {redact(uri).rstrip('/')}{page}")
@@ -30,6 +30,7 @@ def serve(port: int) -> None:
     # The URI may hold a password, which a process list would show if it were an argument.
     environment = {
         **os.environ,
+        "MLFLOW_DISABLE_TELEMETRY": "true",
         "MLFLOW_BACKEND_STORE_URI": uri,
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     }

@@ -5,11 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from mlflow.entities import Metric, Param, Run
-
 from trpo_lab.envs.trial import FIRST_STEPS
 from trpo_lab.tracking import store as tags
 from trpo_lab.tracking.agreement import DONE, content_of, is_copy_of_folder, one_for_each_identity, status_of
+from trpo_lab.tracking.backend import Point, Run
 from trpo_lab.tracking.fingerprint import hash_of
 from trpo_lab.tracking.names import split_tag
 from trpo_lab.tracking.parents import Parents, parameters
@@ -25,7 +24,7 @@ from trpo_lab.tracking.run_folder import (
     is_repeatable,
     repeatable_points,
 )
-from trpo_lab.tracking.store import Store, having
+from trpo_lab.tracking.store import Store
 
 
 @dataclass
@@ -50,20 +49,20 @@ class Writer:
     """It trusts its own view of the store: make a new one after an error, or after another has written."""
 
     def __init__(self, store: Store, experiment: str) -> None:
-        self._store, self._client = store, store.client
+        self._store, self._backend = store, store.backend
         found = store.experiment(experiment, create=True)
         assert found is not None
-        self._experiment = found.experiment_id
+        self._experiment = found.id
         self._parents = Parents(store, self._experiment)
         self._runs: dict[str, _Remote] = {}
-        runs = store.search([self._experiment], having(tags.KIND, "run"), deleted_too=True)
-        gone = [run for run in runs if run.info.lifecycle_stage == "deleted"]
-        self._deleted = {run.data.tags[tags.IDENTITY]: run.info.run_id for run in gone}
-        active = [run for run in runs if run.info.lifecycle_stage != "deleted"]
+        runs = store.backend.search([self._experiment], {tags.KIND: "run"}, deleted_too=True)
+        gone = [run for run in runs if run.is_deleted]
+        self._deleted = {run.tags[tags.IDENTITY]: run.id for run in gone}
+        active = [run for run in runs if not run.is_deleted]
         for identity, run in one_for_each_identity(store, active).items():
-            labels, status = run.data.tags, status_of(run)
-            remote = _Remote(run.info.run_id, labels[tags.CONFIGURATION], labels.get(tags.PARENT), status)
-            remote.final = run.data.metrics.get("eval/return")
+            labels, status = run.tags, status_of(run)
+            remote = _Remote(run.id, labels[tags.CONFIGURATION], labels.get(tags.PARENT), status)
+            remote.final = run.metrics.get("eval/return")
             remote.unchecked = run if status in DONE else None
             self._runs[identity] = remote
 
@@ -98,13 +97,9 @@ class Writer:
             remote = self._runs[planned.identity] = self._create(planned, folder, outcome)
             outcome = {}  # which spares a transaction
         elif remote.iterations_sent is None:
-            self._client.update_run(remote.run_id, "RUNNING")
+            self._backend.reopen_run(remote.run_id)
 
-        params = (
-            []
-            if remote.iterations_sent
-            else [*parameters(planned.settings), Param("seed", str(planned.seed))]
-        )
+        params = {} if remote.iterations_sent else parameters({**planned.settings, "seed": planned.seed})
         if result.status != "unfinished":
             # Before the points, because MLflow reads the whole run to learn where its artifacts go.
             self._send_files(remote, folder)
@@ -113,7 +108,7 @@ class Writer:
         remote.iterations_sent = (remote.iterations_sent or 0) + len(records)
         if result.status != "unfinished":
             ended = remote.last_sent["time"] if remote.last_sent else None
-            self._client.set_terminated(
+            self._backend.end_run(
                 remote.run_id, "FINISHED" if result.status == "finished" else "FAILED", ended
             )
             remote.status, remote.final, remote.found = result.status, result.final, {}
@@ -122,9 +117,9 @@ class Writer:
     def send_sweep(self, record: SweepRecord) -> None:
         run = self._store.sweep_run(self._experiment, record.id)
         labels = {tags.KIND: "sweep", tags.SWEEP: record.id, "command": record.command[:5000]}
-        run = run or self._client.create_run(self._experiment, tags=labels, run_name=f"report {record.id}")
-        self._client.log_text(run.info.run_id, json.dumps(record.to_json()), tags.SWEEP_FILE)
-        self._client.set_terminated(run.info.run_id)
+        run_id = run.id if run else self._backend.create_run(self._experiment, f"report {record.id}", labels)
+        self._backend.upload(run_id, {tags.SWEEP_FILE: json.dumps(record.to_json()).encode()})
+        self._backend.end_run(run_id)
 
     def summarise(self, planned: list[PlannedRun]) -> None:
         """Bring the across-seed curves of these runs' configurations up to date."""
@@ -138,12 +133,13 @@ class Writer:
             children = members[configuration]
             finals = {child.run_id: child.final for child in children if child.status == "finished"}
             diverged = sum(child.status == "diverged" for child in children)
-            parent = self._parents.summarise(configuration, example, finals, diverged)
-            for child in children:
-                if child.parent != parent:
-                    self._store.tag(child.run_id, tags.PARENT, parent)
-                    child.parent = parent
-            self._parents.drop_superseded(configuration)
+            with self._backend.batch():
+                parent = self._parents.summarise(configuration, example, finals, diverged)
+                for child in children:
+                    if child.parent != parent:
+                        self._store.tag(child.run_id, tags.PARENT, parent)
+                        child.parent = parent
+                self._parents.drop_superseded(configuration)
 
     def _still_stands(self, remote: _Remote, folder: RunFolder, result: Result) -> bool:
         """Whether a run that is done in the store may stay, now that its folder may hold another attempt."""
@@ -167,9 +163,8 @@ class Writer:
         return True
 
     def _send_files(self, remote: _Remote, folder: RunFolder) -> None:
-        for name in (DESCRIPTION, POLICY, RESULT):
-            if (folder.path / name).exists():
-                self._client.log_artifact(remote.run_id, str(folder.path / name))
+        paths = [folder.path / name for name in (DESCRIPTION, POLICY, RESULT)]
+        self._backend.upload(remote.run_id, {path.name: path.read_bytes() for path in paths if path.exists()})
 
     def _create(self, planned: PlannedRun, folder: RunFolder, outcome: dict[str, str]) -> _Remote:
         description = folder.description()
@@ -189,30 +184,30 @@ class Writer:
             **outcome,
         }
         name = f"{planned.name} seed={planned.seed}"
-        run = self._client.create_run(self._experiment, description["started"], labels, name)
-        return _Remote(run.info.run_id, configuration, parent, "unfinished")
+        run_id = self._backend.create_run(self._experiment, name, labels, description["started"])
+        return _Remote(run_id, configuration, parent, "unfinished")
 
     def _retire(self, identity: str) -> None:
         """The folder holds an attempt with other numbers. Points cannot be removed, so the old one goes."""
         remote = self._runs.pop(identity)
-        self._client.set_terminated(remote.run_id, "KILLED")
+        self._backend.end_run(remote.run_id, "KILLED")
         self._store.tag(remote.run_id, tags.KIND, "superseded")
-        self._client.delete_run(remote.run_id)
+        self._backend.delete_run(remote.run_id)
 
 
 def end_abandoned_runs(store: Store) -> None:
     """Mark as killed every RUNNING run of this working directory that no process is training."""
-    experiments = [experiment.experiment_id for experiment in store.experiments()]
-    for run in store.search(experiments, "attributes.status = 'RUNNING'"):
-        kind = run.data.tags.get(tags.KIND)
+    experiments = [experiment.id for experiment in store.experiments()]
+    for run in store.backend.search(experiments, {}, only_running=True):
+        kind = run.tags.get(tags.KIND)
         if kind == "run":
-            folder = store.workspace.folder(run.data.tags[tags.IDENTITY])
+            folder = store.workspace.folder(run.tags[tags.IDENTITY])
             if (store.is_embedded or folder.path.exists()) and not folder.is_claimed():
-                store.client.set_terminated(run.info.run_id, "KILLED")
+                store.backend.end_run(run.id, "KILLED")
         elif kind == "configuration":
-            store.client.set_terminated(run.info.run_id)
-        elif kind == "sweep" and store.workspace.sweep_path(run.data.tags[tags.SWEEP]).exists():
-            store.client.set_terminated(run.info.run_id, "KILLED")
+            store.backend.end_run(run.id)
+        elif kind == "sweep" and store.workspace.sweep_path(run.tags[tags.SWEEP]).exists():
+            store.backend.end_run(run.id, "KILLED")
 
 
 def _unsent(folder: RunFolder, remote: _Remote | None) -> list[Record]:
@@ -234,10 +229,10 @@ def _contradict(found: Points, records: list[Record], is_whole: bool) -> bool:
     return any(ours.get(at) != found[at] for at in shared)
 
 
-def _metrics(records: list[Record], found: Points) -> list[Metric]:
+def _metrics(records: list[Record], found: Points) -> list[Point]:
     """Newest first, which spares MLflow from replacing each metric's latest value at every point."""
     return [
-        Metric(name, value, record["time"], record["step"])
+        (name, value, record["time"], record["step"])
         for record in reversed(records)
         for name, value in record["metrics"].items()
         if (record["step"], name) not in found
