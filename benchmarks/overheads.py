@@ -1,6 +1,6 @@
 """What everything but training costs. Prints Markdown tables; docs/performance.md gives the method.
 
-python benchmarks/overheads.py [start-up] [interfaces] [checkpoints] [study] [driver]
+python benchmarks/overheads.py [start-up] [interfaces] [checkpoints] [study] [driver] [tracking]
 """
 
 import subprocess
@@ -91,12 +91,20 @@ def driver() -> Iterator[list[str]]:
         yield [f"{runs:,}", f"{timing.seconds:.1f}", f"{each:.1f}", f"{timing.peak_bytes / 1e9:.2f}"]
 
 
+def tracking() -> Iterator[list[str]]:
+    yield ["Sweep", "CPU seconds", *SHARES]
+    for sweep in ("seed=0", "variant=trpo,clip,penalty", "steps=10000 seed=range(100)"):
+        timings = [time_run(sweep.split()) for _ in range(REPEATS)]
+        yield [f"`{sweep}`", spread([each.cpu_seconds for each in timings], unit=""), *shares(timings)]
+
+
 CASES = {
     "start-up": start_up,
     "interfaces": interfaces,
     "checkpoints": checkpoints,
     "study": study,
     "driver": driver,
+    "tracking": tracking,
 }
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from pathlib import Path
 import psutil
 from scipy.stats import trim_mean
 
+from trpo_lab.tracking.tracker import THREAD_NAME
 from trpo_lab.tracking.workspace import Workspace
 
 TRPO_LAB = [sys.executable, "-c", "from trpo_lab.cli.main import main; main()"]
@@ -44,7 +45,7 @@ class Timing:
     driver_cpu_seconds: float
     """Of the main process, which plans, writes run folders, tracks and reports."""
     tracker_cpu_seconds: float
-    """Of the driver's other threads: the one that imports MLflow and feeds it, and BLAS's idle ones."""
+    """Of the driver's thread that feeds MLflow, to within 10 ms of its end."""
     peak_bytes: int
     """Resident memory, summed over all its processes."""
     steps: int
@@ -86,16 +87,18 @@ def time_command(command: Sequence[str], folder: Path, cores: Sequence[int] = CO
             stderr=output,
             preexec_fn=lambda: os.sched_setaffinity(0, cores),
         )
-        driver, next_sample = psutil.Process(process.pid), 0.0
+        driver, next_sample, tracker, tracker_cpu = psutil.Process(process.pid), 0.0, None, 0.0
         # Left unreaped until its CPU time has been read.
         while not os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
             if time.perf_counter() > next_sample:
                 next_sample = time.perf_counter() + _SAMPLE_SECONDS
                 with suppress(psutil.NoSuchProcess):
                     peak = max(peak, sum(each.memory_info().rss for each in (driver, *driver.children())))
+            with suppress(OSError):  # the thread has ended
+                if tracker := tracker or _tracker_thread(process.pid):
+                    tracker_cpu = int((tracker / "schedstat").read_text().split()[0]) / 1e9
             time.sleep(0.01)
         seconds, own = time.perf_counter() - started, driver.cpu_times()
-        main_thread = next(thread for thread in driver.threads() if thread.id == process.pid)
         if process.wait() != code:
             output.seek(0)
             raise SystemExit(output.read())
@@ -105,8 +108,12 @@ def time_command(command: Sequence[str], folder: Path, cores: Sequence[int] = CO
     steps = sum(run.records()[-1]["step"] for run in runs)
     scores = [-math.inf if (final := run.result().final) is None else final for run in runs]
     driver_cpu = own.user + own.system
-    tracker_cpu = driver_cpu - main_thread.user_time - main_thread.system_time
     return Timing(seconds, cpu, driver_cpu, tracker_cpu, peak, steps, scores)
+
+
+def _tracker_thread(pid: int) -> Path | None:
+    threads = Path(f"/proc/{pid}/task").iterdir()
+    return next((each for each in threads if (each / "comm").read_text().strip() == THREAD_NAME), None)
 
 
 def print_table(title: str, rows: Iterator[list[str]]) -> None:

@@ -15,7 +15,7 @@ _RESUME = "Finished work is kept, and the same command goes on from there."
 
 def main(arguments: Sequence[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
-    # Importing MLflow and logging to it make millions of objects, and little of it is garbage.
+    # Imports and logging make millions of objects, and little of it is garbage.
     gc.set_threshold(100_000, 20, 100)
     atexit.register(gc.freeze)
     try:

@@ -86,7 +86,7 @@ def _session(
     folders = [*(source.path for source in sources if source.provider != "main"), str(Path.cwd())]
     make_importable(folders)
     command = COMMAND.get(Command(" ".join(["trpo-lab run", *_as_typed(hydra.overrides.task)])))
-    session = Session(compose, execution, command.text, folders)
+    session = Session(compose, execution, command.text, folders, ["trpo_lab.cli.reporting"])
     command.records.append(session.record)
     return session
 

@@ -5,6 +5,7 @@ import itertools
 import os
 import time
 from collections import Counter, deque
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,6 +15,7 @@ from trpo_lab.execution.continuation import OTHER_MACHINE, Shorter
 from trpo_lab.execution.dependencies import edited_meanwhile
 from trpo_lab.execution.display import Display
 from trpo_lab.execution.grouping import populations
+from trpo_lab.execution.machine import usable_cores
 from trpo_lab.execution.messages import Ended, Executor, Job, Progressed, RunReport
 from trpo_lab.execution.planner import Planner
 from trpo_lab.tracking.provenance import provenance
@@ -80,8 +82,10 @@ class Driver:
         self._provenance = functools.cache(provenance)
         self.tally = Tally()
 
-    def train(self, runs: list[PlannedRun]) -> None:
+    def train(self, runs: list[PlannedRun], on_spare_core: Callable[[], object] | None = None) -> None:
+        """`on_spare_core` is called once, if the last jobs leave a core idle."""
         self._enqueue(runs)
+        cores = usable_cores()
         try:
             while self._queue or self._jobs or self._held_by_others:
                 self._tracker.check()
@@ -89,6 +93,11 @@ class Driver:
                     waiting, self._held_by_others = self._held_by_others, []
                     self._enqueue(waiting)
                 self._dispatch()
+                is_spare = not self._queue and len(self._jobs) < cores
+                # Until it has answered, the tracker may be importing MLflow.
+                if on_spare_core and is_spare and self._tracker.has_answered.is_set():
+                    on_spare_core()
+                    on_spare_core = None
                 for message in self._executor.poll(_POLL_SECONDS):
                     if isinstance(message, Progressed):
                         for identity, report in message.reports.items():

@@ -6,7 +6,9 @@ import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
 
@@ -39,8 +41,14 @@ class Outcome:
 
 class Session:
     def __init__(
-        self, compose: Composer, execution: Execution, command: str, code_folders: Sequence[str] = ()
+        self,
+        compose: Composer,
+        execution: Execution,
+        command: str,
+        code_folders: Sequence[str] = (),
+        report_modules: Sequence[str] = (),
     ) -> None:
+        """`report_modules` are slow to import, which is done beside the last runs if a core is idle."""
         check_executor(execution)
         self._planner, self._execution, self._display = Planner(compose), execution, Display()
         experiment, self._workspace = execution.experiment or "trpo-lab", Workspace()
@@ -54,6 +62,7 @@ class Session:
             execution.store_diff,
             execution.keep_state,
         )
+        self._report_modules = report_modules if execution.report else ()
         self._tracker: Tracker | None = None
         self._failed: list[str] = []
         self._noticed: set[str] = set()
@@ -156,15 +165,17 @@ class Session:
             self._execution, self._workspace, [configurations[run.identity] for run in runs]
         )
         driver = Driver(self._context, self._planner, executor, tracker, self._display)
-        with self._display.training(self._seconds(runs)):
-            driver.train(runs)
+        # An import that fails there fails again, in the open, when the report needs it.
+        with ThreadPoolExecutor(1) as importer, self._display.training(self._seconds(runs)):
+            driver.train(
+                runs, lambda: [importer.submit(import_module, each) for each in self._report_modules]
+            )
+            seconds = time.monotonic() - started
         tally = driver.tally
         self._failed += tally.failed
         self._say_counts(tally.not_continued)
         others = f"; another command trained {tally.by_others} meanwhile" if tally.by_others else ""
-        self.say(
-            f"Trained {counted(tally.trained, 'run')} in {duration(time.monotonic() - started)}{others}."
-        )
+        self.say(f"Trained {counted(tally.trained, 'run')} in {duration(seconds)}{others}.")
 
     def _workers(self) -> int:
         return self._execution.workers or usable_cores()

@@ -17,15 +17,18 @@ from trpo_lab.tracking.store import Store
 from trpo_lab.tracking.workspace import Workspace
 from trpo_lab.tracking.writer import Writer, end_abandoned_runs
 
-# A call to MLflow costs as much as 150 points. So a run that is still training is sent only now and then,
-# and such runs take turns, which bounds that cost however many there are.
+# A call to MLflow's client costs as much as 150 points. So a run that is still training is sent only now
+# and then, and such runs take turns, which bounds that cost however many there are.
 _LIVE_SECONDS = 15.0
 _BETWEEN_LIVE_SECONDS = 3.0
 _RETRY_SECONDS = 1.0
+_GATHER_SECONDS = 0.5
+"""Runs that end close together share a transaction, unless the command is waiting for them."""
 _BATCH_SECONDS = 0.25
 _TURN_SECONDS = 5.0
 _CLOSE_SECONDS = 5.0
 _OPENING_SECONDS = 20.0
+THREAD_NAME = "tracker"
 PATIENCE_SECONDS = 30.0
 """How long a store may keep failing, once training is over, before the command gives up on it."""
 
@@ -36,7 +39,7 @@ class Tracker:
         self.experiment = experiment
         """Its name at the last flush: it can be renamed in the UI meanwhile."""
         self._sweep_sent: SweepRecord | None = None
-        self._has_answered = threading.Event()
+        self.has_answered = threading.Event()
         self._rejected_once: set[str] = set()
         self._rejected: dict[str, str] = {}
         self._token = uuid.uuid4().hex
@@ -53,7 +56,7 @@ class Tracker:
         self._refusal: UserError | None = None
         self._failure: tuple[float, str] | None = None
         self._reported_deleted: set[str] = set()
-        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread = threading.Thread(target=self._work, name=THREAD_NAME, daemon=True)
         self._thread.start()
 
     def send(self, runs: Iterable[PlannedRun], live: bool = False) -> None:
@@ -79,7 +82,7 @@ class Tracker:
         It waits for the store only if that is a server, or mlflow.db gives cause.
         """
         if self._workspace.remote_uri() or may_refuse(self._workspace, self.experiment):
-            self._has_answered.wait(_OPENING_SECONDS)
+            self.has_answered.wait(_OPENING_SECONDS)
         self.check()
 
     def check(self) -> None:
@@ -128,15 +131,14 @@ class Tracker:
                     return
                 self._note_failure(error)
             finally:
-                self._has_answered.set()
+                self.has_answered.set()
             with self._changed:
                 self._is_busy = self._failure is not None
                 self._changed.notify_all()
                 if self._failure:
                     self._changed.wait_for(lambda: self._is_closed, _RETRY_SECONDS)
-                while not (self._failure or self._is_closed or self._has_work()):
-                    self._changed.wait(1.0)
-                    self._promote_live()
+                elif not self._has_work():
+                    self._wait_for_work()
                 self._is_busy = True
 
     def _note_failure(self, error: Exception) -> None:
@@ -144,6 +146,12 @@ class Tracker:
         if not self._failure and not self._is_closed:
             self._say(f"MLflow cannot be written to; training goes on, and it will be tried again. {reason}")
         self._failure = (self._failure[0] if self._failure else time.monotonic(), reason)
+
+    def _wait_for_work(self) -> None:
+        while not (self._is_closed or self._has_work()):
+            self._changed.wait(1.0)
+            self._promote_live()
+        self._changed.wait_for(lambda: self._is_closed or self._to_summarise is not None, _GATHER_SECONDS)
 
     def _has_work(self) -> bool:
         return bool(self._sweeps or self._due or self._to_summarise is not None)
@@ -169,7 +177,7 @@ class Tracker:
                 last_writer.write_text(self._token)
                 self._follow_rename(store)
                 self._writer = Writer(store, self.experiment)
-            self._has_answered.set()
+            self.has_answered.set()
             self._send(store, self._writer)
 
     def _follow_rename(self, store: Store) -> None:
