@@ -5,6 +5,7 @@ import zlib
 import numpy as np
 
 from trpo_lab.tracking.records import PlannedRun, SweepRecord, TrackedRun
+from trpo_lab.tracking.runs_page import RunsPage
 
 BUDGET = 10_000
 STEPS = np.arange(1, 51) * 200
@@ -57,6 +58,7 @@ class FakeTracker:
             floor=run.floor,
             reference=run.reference,
             overrides=run.overrides,
+            configuration=f"{zlib.crc32(repr(run.settings).encode()):x}",
         )
 
     def add(self, overrides, levels, unread=(), **options):
@@ -80,6 +82,12 @@ class FakeTracker:
 
     def sweep(self, experiment, sweep_id=None):
         return self.record
+
+    def provenance(self, run_id):
+        return {"python": "3.14.1", "packages": {"torch": "2.16.0"}, "git": [{"commit": "abc123"}]}
+
+    def runs_page(self, experiment):
+        return RunsPage.of("https://me:secret@mlflow.invalid/team/", "7")
 
     def save_report(self, record, folder):
         self.saved.append(folder)

@@ -20,10 +20,9 @@ class PopulationLauncher(Launcher):
         from trpo_lab.cli.sweeping import launch
 
         # Sweepers write their own results there.
-        Path(self.config.hydra.sweep.dir).mkdir(parents=True, exist_ok=True)
-        scores = launch(
-            self.hydra_context.config_loader, self.config, job_overrides, self.config.hydra.sweep.dir
-        )
+        out = self.config.hydra.sweep.dir
+        Path(out).mkdir(parents=True, exist_ok=True)
+        scores = launch(self.hydra_context.config_loader, self.config, job_overrides, out, initial_job_idx)
         return [
             JobReturn(overrides=list(overrides), status=JobStatus.COMPLETED, _return_value=score)
             for overrides, score in zip(job_overrides, scores, strict=True)

@@ -56,12 +56,12 @@ def one_line(text: str) -> str:
 
 def as_typed(settings: Mapping[str, Any]) -> str:
     """`variant=clip policy.hidden=[32,32]`."""
-    return one_line(" ".join(f"{key}={_typed_value(value)}" for key, value in settings.items()))
+    return one_line(" ".join(f"{key}={typed_value(value)}" for key, value in settings.items()))
 
 
-def _typed_value(value: Any) -> str:
+def typed_value(value: Any) -> str:
     if isinstance(value, list | tuple):
-        return f"[{','.join(map(_typed_value, value))}]"
+        return f"[{','.join(map(typed_value, value))}]"
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
     if value is None:

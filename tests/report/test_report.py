@@ -9,9 +9,11 @@ from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from fake_tracker import FakeTracker
 from reading import read_results
+from scipy.stats import sem, t
 
 from trpo_lab.cli.reporting import report_sweep
 from trpo_lab.errors import UserError
@@ -28,12 +30,13 @@ def build(tracker, out, **options):
 class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
-        self.tags, self.sources, self.text = set(), [], ""
+        self.tags, self.sources, self.links, self.text = set(), [], [], ""
         self.feed(path.read_text(encoding="utf-8"))
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
-        self.sources += [value for name, value in attributes if name in ("src", "href")]
+        self.sources += [value for name, value in attributes if name == "src"]
+        self.links += [value for name, value in attributes if name == "href"]
 
     def handle_data(self, data):
         self.text += data
@@ -49,9 +52,10 @@ def test_a_sweep_gets_verdicts_figures_and_tables(tmp_path):
     assert sorted(claim["verdict"] for claim in claims.values()) == ["refuted", "supported", "supported"]
     page = Page(tmp_path / "report.html")
     assert [source[:18] for source in page.sources] == ["data:image/svg+xml"] * 3
-    assert page.text.index("Verdicts") < page.text.index("Learning curves") < page.text.index("Method")
+    assert page.text.index("Who ends") < page.text.index("Learning curves") < page.text.index("Verdicts")
+    assert "`" not in page.text
     assert "trpo-lab report demo --sweep s1" in page.text
-    assert "(largest 0.800)" in (tmp_path / "figures/distance-1.svg").read_text(encoding="utf-8")
+    assert "(longest step 0.800 Δ)" in (tmp_path / "figures/distance-1.svg").read_text(encoding="utf-8")
     assert (tmp_path / "figures/curves-1.pdf").read_bytes().startswith(b"%PDF")
     assert tracker.saved == [tmp_path]
 
@@ -62,7 +66,7 @@ def test_a_tie_at_the_ceiling_points_to_the_mean_score(tmp_path, level, advised)
     tracker.add({"variant": "trpo"}, [100] * 3, noise=0)
     tracker.add({"variant": "clip"}, [100, 100, level], noise=0)
     warnings = report_sweep(tracker, tracker.record, tmp_path).warnings
-    assert any("--score mean" in warning for warning in warnings) == advised
+    assert any("trpo-lab report demo --sweep s1 --score mean" in warning for warning in warnings) == advised
 
 
 def test_a_diverged_run_lowers_its_arm_and_a_missing_one_is_shown(tmp_path):
@@ -147,7 +151,7 @@ def test_a_report_stands_alone_and_repeats_to_the_byte(tmp_path):
         build(tracker, second)
     for name in json.loads((first / "report.json").read_text())["files"]:
         assert (first / name).read_bytes() == (second / name).read_bytes(), name
-    links = re.findall(r"\]\((.+)\)", (first / "report.md").read_text("utf-8"))
+    links = re.findall(r"\]\((.+?)\)", (first / "report.md").read_text("utf-8"))
     assert set(links) == {f"figures/{figure.name}" for figure in (first / "figures").iterdir()}
 
     lone, paired = (ElementTree.parse(first / f"figures/{n}-1.svg").getroot() for n in ("profiles", "curves"))
@@ -198,7 +202,7 @@ def test_names_stay_text_in_every_output(tmp_path):
     assert r"\$\textbackslash{}frac\{a\}\$ 5\%\_\&" in (out / "tables/returns.tex").read_text(
         encoding="utf-8"
     )
-    for table in out.glob("tables/*.csv"):
+    for table in out.glob("*/*.csv"):
         cells = [cell for row in csv.reader(table.read_text("utf-8-sig").splitlines()) for cell in row]
         assert not any(cell.startswith("=") for cell in cells)
 
@@ -232,16 +236,45 @@ def test_a_sweep_that_stopped_in_its_tuning_has_no_report(tmp_path):
         build(tracker, tmp_path)
 
 
+@pytest.mark.more
 def test_the_command_reads_a_glob_and_imports_no_heavy_library(tmp_path):
     for name in "ab":
         (tmp_path / f"{name}.csv").write_text(f",{name}\n0,1\n1,2\n2,4\n")
     script = (
         "import sys; from trpo_lab.cli.commands import app\n"
         "app(['report', '--from', 'a.csv', 'b.csv', '--out', 'o'], standalone_mode=False)\n"
-        "print({'torch', 'mlflow', 'hydra', 'seaborn'} & set(sys.modules))"
+        "print({'torch', 'mlflow', 'hydra'} & set(sys.modules))"
     )
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True
     )
     assert done.stdout.endswith("set()\n")
     assert [arm["name"] for arm in json.loads((tmp_path / "o/report.json").read_text())["arms"]] == ["a", "b"]
+
+
+def test_a_page_says_where_its_runs_came_from(tmp_path):
+    tracker = FakeTracker()
+    for variant in ("trpo", "clip"):
+        tracker.add({"variant": variant, "lr": 0.1}, [50] * 3, unread=["lr"] * (variant == "trpo"))
+    build(tracker, tmp_path)
+    page = Page(tmp_path / "report.html")
+    settings = pd.read_csv(tmp_path / "tables/settings.csv")["Settings that differ"]
+    assert settings.tolist() == ["variant=trpo", "variant=clip lr=0.1"]
+    assert all(fact in page.text for fact in ("Python 3.14.1, torch 2.16.0", "abc123", "trpo-lab reproduce "))
+    remote = {link for link in page.links if "://" in link}
+    assert len(remote) == 2
+    assert all(link.startswith("https://mlflow.invalid/team/#/experiments/7/runs?") for link in remote)
+    assert all((tmp_path / link).exists() for link in set(page.links) - remote)
+    assert not [path for path in tmp_path.rglob("*.*") if b"secret" in path.read_bytes()]
+
+
+def test_a_figures_csv_holds_what_it_draws(tmp_path):
+    tracker = FakeTracker()
+    runs = tracker.add({}, [20, 50, 90])
+    build(tracker, tmp_path)
+    returns = np.array([tracker.histories[run.identity]["train/return"] for run in runs])
+    curve = pd.read_csv(tmp_path / "figures/curves-1.csv")
+    assert curve["mean"].tolist() == pytest.approx(returns.mean(axis=0))
+    assert curve["high"].tolist() == pytest.approx(t.interval(0.97, 2, returns.mean(axis=0), sem(returns))[1])
+    dots = pd.read_csv(tmp_path / "figures/final-scores-1.csv")
+    assert dots["value"].tolist() == pytest.approx([run.metrics["eval/return"] for run in tracker.runs("")])

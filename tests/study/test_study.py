@@ -572,3 +572,54 @@ def test_a_study_that_version_0_1_stored_still_reports(tmp_path):
     assert (wins["verdict"], wins["estimate"]) == ("supported", pytest.approx(0.5, abs=0.01))
     assert "Tuning had only 3 seeds, so luck in its choice can make a winner." in wins["notes"]
     assert (cheap["verdict"], cheap["margin"], flat["verdict"]) == ("supported", 0.1, "inconclusive")
+
+
+def two_keys(loss):
+    return lambda settings, seed: {"level": 90 - loss * (settings["lr"] > 0.05 and settings["delta"] > 0.05)}
+
+
+TWO_KEYS = {"a": arm(vary=["lr", "delta"], values={"delta": [0.01, 0.1]})}
+
+
+@pytest.mark.parametrize(("loss", "verdict"), [(0, "supported"), (50, "refuted")])
+def test_insensitivity_to_two_keys_is_over_their_combinations(loss, verdict):
+    claim = {"kind": "insensitive", "arm": "a"}
+    found = judge(two_keys(loss), TWO_KEYS, claim, sensitivity={"points": 3, "decades": 1})
+    assert (found.verdict, found.estimate) == (verdict, pytest.approx(loss / 100, abs=0.01))
+    assert "6 combinations of lr and delta" in found.sentence
+    assert not loss or "worst at lr×10 delta=0.1" in found.sentence
+
+
+def test_the_command_line_replaces_one_of_two_grids():
+    session = run(FLAT, TWO_KEYS, asked={"lr": [1, 2], "seed": [0]})
+    trained = [(plan.settings["lr"], plan.settings["delta"]) for plan in session.record.runs]
+    assert trained == [(1, 0.01), (1, 0.1), (2, 0.01), (2, 0.1)]
+
+
+@pytest.mark.more
+def test_two_keys_get_a_heat_map(tmp_path):
+    session = run(two_keys(50), TWO_KEYS, sensitivity={"points": 3, "decades": 1})
+    report_sweep(session, session.record, tmp_path)
+    *_, last = (tmp_path / "figures/heat-final-1.csv").read_text().splitlines()
+    lr, delta, mean, *_ = last.split(",")
+    assert (lr, delta, float(mean)) == ("×10", "0.1", pytest.approx(40, abs=1))
+
+
+@pytest.mark.parametrize(
+    ("fields", "claim", "message"),
+    [
+        ({"vary": ["lr", "lr"]}, {}, "names lr twice"),
+        ({"vary": ["lr", "delta", "gamma"]}, {}, "vary: expected at most 2 entries"),
+        ({"values": [1, 2]}, {}, "'values' goes by name"),
+        ({"values": {"gamma": [1, 2]}}, {}, "lists gamma, which 'vary' does not name"),
+        ({"values": {"lr": list(range(12))}}, {}, "108 combinations; the limit is 101"),
+        ({}, {"decades": 1}, "along one setting, and 'a' varies two"),
+    ],
+)
+def test_a_bad_pair_of_keys_is_refused(fields, claim, message):
+    arms, claims = (
+        {"a": {"vary": ["lr", "delta"], **fields}},
+        {"c": {"kind": "insensitive", "arm": "a", **claim}},
+    )
+    with pytest.raises(UserError, match=message):
+        run(FLAT, arms, claims)

@@ -9,6 +9,7 @@ from typing import Any
 from hydra.core.config_loader import ConfigLoader
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, RangeSweep
+from hydra.errors import HydraException
 
 from trpo_lab.config.schema import Execution
 from trpo_lab.errors import UserError
@@ -28,7 +29,7 @@ class Grid:
             yield dict(zip(self.values, combination, strict=True))
 
 
-def parse(arguments: Sequence[str], loader: ConfigLoader) -> Grid:
+def parse(arguments: Sequence[str], loader: ConfigLoader | None) -> Grid:
     parsed = OverridesParser.create(config_loader=loader).parse_overrides(list(arguments))
     for_hydra = [each for each in parsed if each.is_delete() or each.package is not None]
     # As in Hydra, the last mention of a key wins.
@@ -45,6 +46,24 @@ def parse(arguments: Sequence[str], loader: ConfigLoader) -> Grid:
         seeds = [seed for each in values.pop("seed") for seed in (each if isinstance(each, list) else [each])]
     check_run_count(math.prod(map(len, values.values())) * len(seeds or [0]))
     return Grid(values, seeds, tuple(str(each.input_line) for each in for_hydra))
+
+
+def parse_filter(conditions: Sequence[str]) -> dict[str, list[Any]]:
+    """Each is spelled like an override: `variant=trpo,clip`, `seed=range(5)`."""
+    where: dict[str, list[Any]] = {}
+    for condition in conditions:
+        unreadable = UserError(f"--where takes KEY=VALUE or KEY=A,B as in a sweep, not '{condition[:100]}'.")
+        try:
+            grid = parse([condition], None)
+        except HydraException, RecursionError, ValueError:
+            raise unreadable from None
+        if grid.for_hydra:
+            raise unreadable
+        ((key, values),) = (grid.values or {"seed": grid.seeds or []}).items()
+        if key in where:
+            raise UserError(f"--where names {key} twice. List its values once, as in {key}=A,B.")
+        where[key] = values
+    return where
 
 
 def _count(override: Override) -> int:

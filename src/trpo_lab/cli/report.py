@@ -31,6 +31,13 @@ def report(
         str | None, typer.Option(metavar="NAME", help="With --from: our experiment, to report beside them.")
     ] = None,
     sweep: Annotated[str | None, typer.Option(help="The sweep's id. Default: the latest.")] = None,
+    every_sweep: Annotated[bool, typer.Option("--all", help="Every run of the experiment.")] = False,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KEY=VALUE,...", help="Only the experiment's, or --sweep's, runs with these settings."
+        ),
+    ] = None,
     out: Annotated[Path | None, typer.Option(help=f"The report's folder. Default: under {REPORTS}.")] = None,
     score: Annotated[
         Literal["final", "mean"] | None, typer.Option(help="A run's score. Default: final, or the study's.")
@@ -62,17 +69,21 @@ def report(
     pdf: Annotated[bool, typer.Option("--pdf", help="Write each figure as PDF too, for LaTeX.")] = False,
 ) -> None:
     """Build a report from MLflow, or from other people's results. Nothing is trained."""
-    from trpo_lab.cli.reporting import report_of, show
+    from trpo_lab.cli.reporting import Selection, report_of, show
     from trpo_lab.execution.display import Display
     from trpo_lab.report.build import Options
     from trpo_lab.results.readers.request import Request, parse_columns
     from trpo_lab.verdicts.comparison import check_margin, metric_of
 
     check_margin(margin)
+    if every_sweep and sweep:
+        raise UserError("--all takes every sweep and --sweep takes one. Give one of the two.")
     paths, names = [], [*(sources or []), *([experiment] if experiment else [])]
     if from_files:
         if sweep and not experiment:
             raise UserError("--sweep picks a sweep in MLflow, so with --from it needs --experiment.")
+        if (every_sweep or where) and not experiment:
+            raise UserError("--all and --where pick our own runs, so with --from they need --experiment.")
         # An option takes one value; the rest of a shell's glob arrives as arguments.
         paths = [*from_files, *(sources or [])]
     elif len(names) > 1 or (names and Path(names[0]).is_file()):
@@ -81,7 +92,8 @@ def report(
         experiment = names[0] if names else None
     request = Request(parse_columns(columns), wide, env, metric, decimal)
     options = Options(score, normalize, margin, pdf, metric_of(metric, better))
-    summary, account = report_of(experiment, sweep, paths, request, options, out, REPORTS)
+    ours = Selection(experiment, sweep, every_sweep, where or ())
+    summary, account = report_of(ours, paths, request, options, out, REPORTS)
     for line in account:
         Display().say(line)
     show(summary)

@@ -24,7 +24,7 @@ from trpo_lab.cli.invocation import COMMAND, Command
 from trpo_lab.config.limits import MAX_NESTING
 from trpo_lab.config.paths import CONF
 from trpo_lab.config.resolve import GROUPS, unknown_key
-from trpo_lab.errors import UserError
+from trpo_lab.errors import SweepFailed, UserError
 from trpo_lab.tracking.records import SweepRecord
 
 # Which keys these hold depends on each job's choices, so the planner checks them and Hydra must not.
@@ -47,7 +47,16 @@ def run(arguments: Sequence[str]) -> list[SweepRecord]:
             _call_hydra(list(_for_hydra(arguments)))
     except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
         raise _plainly(error) from None
+    except SweepFailed:
+        _conclude(command)
+        raise
+    _conclude(command)
     return command.records
+
+
+def _conclude(command: Command) -> None:
+    if command.report:
+        command.report()
 
 
 def _call_hydra(arguments: list[str]) -> None:

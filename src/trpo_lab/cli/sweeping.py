@@ -54,15 +54,33 @@ def sweep(
         session.conclude(partial(_report, master.hydra.sweep.dir))
 
 
-def launch(loader: ConfigLoader, master: DictConfig, jobs: Sequence[Sequence[str]], out: str) -> list[float]:
-    """One batch of another sweeper's jobs, trained together. Returns each job's score."""
+def launch(
+    loader: ConfigLoader,
+    master: DictConfig,
+    jobs: Sequence[Sequence[str]],
+    out: str,
+    first: int | None = None,
+) -> list[float]:
+    """One batch of another sweeper's jobs, trained together. Returns each job's score.
+
+    `first` numbers the batch's first job among the command's, which then share one record and one report.
+    """
     if master.hydra.runtime.choices.get("study"):
         raise UserError("A study plans its own runs, so it does not go with hydra/sweeper or hydra.mode.")
     grids = [overrides.parse(job, loader) for job in jobs]
+    command = COMMAND.get(None) if first is not None else None
+    # Hydra's own sweeper lists its jobs beforehand. Any other may choose them by the scores so far.
+    is_search = first is not None and not master.hydra.sweeper._target_.endswith(".BasicSweeper")
     with _session(loader, master, grids[0]) as session:
-        planned = [session.plan(next(grid.jobs()), grid.seeds) for grid in grids]
+        if command:
+            session.record = command.search = command.search or session.record
+            command.records = [session.record]
+        planned = [
+            session.plan(next(grid.jobs()), grid.seeds, {"trial": trial} if is_search else None)
+            for trial, grid in enumerate(grids, first or 0)
+        ]
         _train(session, [run for runs in planned for run in runs])
-        session.conclude(partial(_report, out))
+        session.conclude(partial(_report_later, command, out) if command else partial(_report, out))
         return [session.score(runs) for runs in planned]
 
 
@@ -94,6 +112,10 @@ def _session(
 def _as_typed(overrides: Any) -> list[str]:
     """Reading them one by one would resolve their references."""
     return list(map(str, OmegaConf.to_container(overrides) or ()))
+
+
+def _report_later(command: Command, folder: str, record: SweepRecord) -> None:
+    command.report = partial(_report, folder, record)
 
 
 def _report(folder: str, record: SweepRecord) -> None:

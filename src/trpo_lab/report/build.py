@@ -1,23 +1,28 @@
 """Build a report, of one of our sweeps or of results from elsewhere."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from urllib.parse import quote
 
-from trpo_lab.report import figures, tables
+from trpo_lab.report import figures, headline, tables
 from trpo_lab.report.canvas import Canvas
-from trpo_lab.report.document import Document
+from trpo_lab.report.document import Advice, Document
 from trpo_lab.report.findings import Findings
-from trpo_lab.report.folder import write_folder
+from trpo_lab.report.folder import earlier_report, write_folder
 from trpo_lab.report.formats import render
+from trpo_lab.report.origin import Origin, settings_table, versions_table
 from trpo_lab.report.summary import summarise
+from trpo_lab.report.sweeps import sweep_findings
 from trpo_lab.results.readers.reading import Reading
-from trpo_lab.results.runs import Metric, Results, Score, count_statuses
+from trpo_lab.results.runs import Metric, Results, Score
 from trpo_lab.results.tracked import History
 from trpo_lab.stats.intervals import ALPHA, MIN_SEEDS
-from trpo_lab.verdicts.pairwise import judge_all_pairs
-from trpo_lab.verdicts.verdict import together_sentence
-from trpo_lab.wording import counted, listed, one_line
+from trpo_lab.wording import counted, one_line
+
+REBUILD = "Rebuild this report with:"
+MOST_PRINTED_ROWS = 40
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,16 @@ class Options:
             *(["--pdf"] if self.pdf else []),
         ]
 
+    def command(self, arguments: Sequence[str]) -> str:
+        """`arguments` are those that choose the runs."""
+        return shlex.join(["trpo-lab", "report", *arguments, *self.flags()])
+
+    @property
+    def suffix(self) -> str:
+        """For the name of a folder, so that reports with other numbers do not replace each other."""
+        words = [flag.removeprefix("--") for flag in self.flags() if flag != "--pdf"]
+        return "".join(f"-{quote(word, safe='')}" for word in words)
+
 
 @dataclass(frozen=True)
 class ReportSummary:
@@ -50,6 +65,7 @@ class ReportSummary:
     tables: list[tuple[str, list[str], list[list[str]]]]
     """Title, header and rows, as plain text for a terminal."""
     warnings: list[str]
+    answers: list[str]
 
 
 def report_pairs(
@@ -59,24 +75,21 @@ def report_pairs(
     out: Path,
     options: Options,
     reading: Reading | None = None,
+    origin: Origin | None = None,
 ) -> ReportSummary:
     """Of runs from any source. `arguments` are those of `trpo-lab report` that read them."""
     score = options.score or "final"
-    command = shlex.join(["trpo-lab", "report", *arguments, *options.flags(), "--out", str(out)])
-    findings = pairwise_findings(results, score, options.margin)
-    findings = replace(findings, tables=[tables.budgets_table(results, score)])
-    document = document_of(
-        title, Canvas(results, options.formats), score, findings, {"Rebuild this report with:": command}
-    )
+    canvas = Canvas(results, options.formats)
+    findings = sweep_findings(canvas, score, options.margin)
+    if reading:
+        findings.tables.append(tables.budgets_table(results, score))
+    origin = replace(origin or Origin(), by_mean=replace(options, score="mean").command(arguments))
+    commands = {REBUILD: f"{options.command(arguments)} {shlex.join(['--out', str(out)])}", **origin.repeat()}
+    document = document_of(title, canvas, score, findings, commands, origin=origin)
     if reading:
         document.data["read"] = [asdict(source) for source in reading.sources]
         document.data["left_out"] = {str(file): reason for file, reason in reading.left_out.items()}
     return publish(document, out)
-
-
-def pairwise_findings(results: Results, score: Score, margin: float | None) -> Findings:
-    verdicts, correction = judge_all_pairs(results, score, margin)
-    return Findings(verdicts, list(results.arms), method=[correction] if correction else [])
 
 
 def document_of(
@@ -86,12 +99,16 @@ def document_of(
     findings: Findings,
     commands: dict[str, str],
     history: History | None = None,
+    origin: Origin | None = None,
 ) -> Document:
-    results, drawn = canvas.results, findings.arms_to_draw
+    """`title` names the runs' source; the page is headed by what it compares."""
+    results, drawn, origin = canvas.results, findings.arms_to_draw, origin or Origin()
+    canvas = Canvas(results, canvas.formats, drawn)
     arms = [summarise(results, arm, score) for arm in results.arms]
+    curves, more_curves = figures.learning_curves(canvas, drawn)
     drawings = [
         *findings.figures,
-        figures.learning_curves(canvas, drawn),
+        more_curves,
         figures.score_strips(canvas, drawn, score),
         *([figures.score_strips(canvas, drawn, findings.other_score)] if findings.other_score else []),
         *([figures.profiles(canvas, drawn, score)] if results.has_floor else []),
@@ -103,19 +120,24 @@ def document_of(
     if other := findings.other_score:
         table = tables.returns_table([summarise(results, arm, other) for arm in results.arms], other)
         returns.append(replace(table, slug=f"{other}-returns"))
-    counts = count_statuses({run.identity or run: run for run in results.runs}.values())
     warnings = [*findings.warnings, *results.notes, *_warnings(results, score)]
+    other_score = _advice_on_a_tie(results, score, origin)
+    still_open = Advice(findings.still_open.sentence, origin.settle) if findings.still_open else None
+    heading = one_line(headline.title_of(results, findings))
     return Document(
-        title=one_line(title),
-        question=findings.question,
-        overview=(
-            f"{counted(len({run.method for run in results.runs}), 'arm')} on {listed(results.scales)}. "
-            f"{counted(counts['runs'], 'run')} with a result, of which {counts['diverged']:,} diverged; "
-            f"{counts['missing']:,} missing."
-        ),
+        title=heading,
+        source=one_line(origin.source or title),
+        overview=headline.overview_of(results),
         warnings=warnings,
+        answers=findings.answers,
+        key_to_answers=headline.key_to_answers(findings),
+        still_open=still_open,
+        curves=curves,
+        main_table=headline.main_table(results, findings, origin),
         verdicts=findings.verdicts,
-        together=together_sentence(findings.verdicts),
+        are_declared=findings.are_declared,
+        effects=findings.effects,
+        other_score=other_score,
         figures=[figure for figure in drawings if figure.panels],
         tables=[*findings.tables, *scores, *returns],
         method=[*results.method, *_method(results), *findings.method],
@@ -124,20 +146,37 @@ def document_of(
             *([tables.scales_table(results)] if results.has_floor else []),
         ],
         losses=tables.losses_table(results),
+        origin_tables=[settings_table(results, origin), versions_table(results, origin)],
         commands=commands,
-        exports=[tables.verdicts_table(findings.verdicts), tables.runs_table(results)],
+        exports=[
+            tables.verdicts_table(findings.verdicts),
+            tables.verdicts_table(findings.effects, "effects"),
+            tables.runs_table(results),
+        ],
         data={
             "title": title,
+            "heading": heading,
             "score": score,
             "metric": results.quantity,
             "normalized": results.normalized,
             "paired": results.is_paired(*results.arms),
             "arms": [asdict(arm) for arm in arms],
+            "answers": [asdict(answer) for answer in findings.answers],
+            "open": still_open and asdict(still_open),
             "claims": [asdict(verdict) for verdict in findings.verdicts],
+            "effects": [asdict(verdict) for verdict in findings.effects],
             "scales": {env: asdict(scale) for env, scale in results.scales.items()},
-            "warnings": warnings,
+            "warnings": [*warnings, *([str(other_score)] if other_score else [])],
         },
     )
+
+
+def _advice_on_a_tie(results: Results, score: Score, origin: Origin) -> Advice | None:
+    finals = {run.measured("final") if run.curve else None for run in results.runs}
+    if score == "mean" or len(results.arms) < 2 or len(finals) > 1 or None in finals:
+        return None
+    text = "Every run has the same final score, so it cannot tell the arms apart."
+    return Advice(text + " To compare them by how fast they learn:" * bool(origin.by_mean), origin.by_mean)
 
 
 def _warnings(results: Results, score: Score) -> list[str]:
@@ -147,12 +186,6 @@ def _warnings(results: Results, score: Score) -> list[str]:
     if unscored := sum(run.status == "finished" and run.measured(score) is None for run in results.runs):
         cause = f"{results.quantity} was never logged" if results.metric else "No training episode ended"
         warnings.append(f"{cause} in {counted(unscored, 'run')}; those have no {score} score.")
-    finals = {run.measured("final") if run.curve else None for run in results.runs}
-    if score == "final" and len(results.arms) > 1 and len(finals) == 1 and None not in finals:
-        warnings.append(
-            "Every run has the same final score, so it cannot tell the arms apart. "
-            "`trpo-lab report --score mean` compares how fast they learn."
-        )
     return warnings
 
 
@@ -192,13 +225,22 @@ def _method(results: Results) -> list[str]:
 
 
 def publish(document: Document, out: Path) -> ReportSummary:
+    warnings, earlier = list(document.data["warnings"]), earlier_report(out)
+    if any(earlier.get(key, value := document.data[key]) != value for key in ("score", "metric")):
+        warnings.append(f"This replaces a report on another score in {out}. Another --out keeps both.")
     write_folder(out, render(document), document.data)
-    by_slug = {table.slug: table for table in [*document.tables, *document.exports]}
+    by_slug = {table.slug: table for table in document.all_tables()}
     # A sensitivity study has over a hundred rows of returns; its table of grids says the same in a few.
-    shown = [by_slug.get("sensitivity", by_slug["returns"]), by_slug["verdicts"]]
-    shown = [by_slug["budgets"], *shown] if "budgets" in by_slug else shown
+    scores = by_slug.get("sensitivity", by_slug["returns"])
+    shown = [
+        by_slug.get("budgets"),
+        scores if scores.slug != "returns" or len(scores.rows) <= MOST_PRINTED_ROWS else document.main_table,
+        by_slug.get("effects", by_slug.get("verdicts")),
+    ]
+    answers = [] if document.are_declared else list(map(str, document.answers))
     return ReportSummary(
         html=out / "report.html",
-        tables=[(table.title, table.header, table.text_rows()) for table in shown if table.rows],
-        warnings=document.warnings,
+        tables=[(table.title, table.header, table.text_rows()) for table in shown if table],
+        warnings=warnings,
+        answers=[*answers, *([f"Still open: {document.still_open}"] if document.still_open else [])],
     )

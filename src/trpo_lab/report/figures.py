@@ -1,12 +1,14 @@
 """The figures that every report has."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from dataclasses import astuple
 
 import numpy as np
+import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 
-from trpo_lab.report.canvas import GREY, LINE, Canvas, Sketch, steps_axis, wrapped
+from trpo_lab.report.canvas import COLOURS, GREY, LINE, Canvas, Sketch, stacked, steps_axis, wrapped
 from trpo_lab.report.document import Figure
 from trpo_lab.report.summary import mean_on
 from trpo_lab.results.curves import window_ends
@@ -40,41 +42,53 @@ def mean_and_reach(grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return values.mean(axis=0).filled(np.nan), np.where(counts >= MIN_SEEDS, reach, np.nan)
 
 
-def learning_curves(canvas: Canvas, arms: Sequence[str]) -> Figure:
+def learning_curves(canvas: Canvas, arms: Sequence[str]) -> list[Figure]:
+    """The first stands beside the answers, with a panel for each environment. The second has further arms."""
     results = canvas.results
+    quantity = results.metric.name if results.metric else "training return"
 
-    def draw(env: str, group: list[str], axes: Axes) -> None:
+    def curve(arm: str, env: str, ends: np.ndarray) -> pd.DataFrame:
+        grid = np.ma.masked_invalid(results.grid(arm, env, ends))
+        if not grid.count():
+            return pd.DataFrame()
+        mean, reach = mean_and_reach(grid)
+        columns = {"mean": mean, "low": mean - reach, "high": mean + reach, "seeds": grid.count(axis=0)}
+        columns |= {"least": grid.min(axis=0).filled(np.nan), "most": grid.max(axis=0).filled(np.nan)}
+        return pd.DataFrame({"arm": arm, "step": ends, **columns}).dropna(subset="mean")
+
+    def frame(env: str, group: list[str]) -> pd.DataFrame:
         runs = [run for arm in group for run in results.arms[arm][env]]
         if not any(run.curve for run in runs):
-            axes.text(0.5, 0.5, "no curve was recorded", ha="center", transform=axes.transAxes)
-            return
-        ends, seen = _common_grid(runs), []
-        for arm in group:
-            grid = results.grid(arm, env, ends)
-            counts = np.isfinite(grid).sum(axis=0)
-            if not counts.any():
-                continue
-            mean, reach = mean_and_reach(grid)
-            last = counts[counts > 0][-1]
-            seeds = counted(len(grid), "seed") + (f", {last} at its end" if last < len(grid) else "")
-            canvas.line(axes, arm, ends, mean, f"{arm} ({seeds})")
-            canvas.band(axes, arm, ends, mean - reach, mean + reach)
-            seen += [np.nanmin(grid), np.nanmax(grid)]
+            return pd.DataFrame()
+        ends = _common_grid(runs)
+        return stacked(curve(arm, env, ends) for arm in group)
+
+    def draw(data: pd.DataFrame, axes: Axes) -> None:
+        labels = {
+            str(
+                arm
+            ): f"{arm} ({f'{seeds.min():,} to ' * (seeds.nunique() > 1)}{counted(seeds.max(), 'seed')})"
+            for arm, seeds in data.groupby("arm", sort=False)["seeds"]
+        }
+        canvas.lines(axes, data, "step", "mean", labels)
         # Few seeds give bands far wider than any return, which would flatten the curves.
-        if seen and (room := 0.05 * np.ptp(seen)):
+        least, most = data["least"].min(), data["most"].max()
+        if room := 0.05 * (most - least):
             bottom, top = axes.get_ylim()
-            axes.set_ylim(max(bottom, min(seen) - room), min(top, max(seen) + room))
+            axes.set_ylim(max(bottom, least - room), min(top, most + room))
         axes.set_ylabel(quantity)
         steps_axis(axes)
 
-    quantity = results.metric.name if results.metric else "training return"
-    diverged = "; a diverged run counts at the floor from then on" if results.has_floor else ""
+    diverged = " A diverged run counts at the lowest score from then on." if results.has_floor else ""
     caption = (
-        f"Mean over seeds of the {quantity} in equal windows of steps, with a 95% interval at each "
-        f"window that has at least {MIN_SEEDS} seeds. A run that ends early is not extended{diverged}."
+        f"The mean {quantity} over seeds, with a 95% interval where there are {MIN_SEEDS} or more. A curve "
+        f"counts from its first point to its last, so the seeds can vary along a line.{diverged}"
     )
-    with_curves = [arm for arm in arms if any(run.curve for run in results.runs_of(arm))]
-    return canvas.figure("curves", "Learning curves", caption, canvas.per_environment(with_curves, draw))
+    first, rest = arms[: len(COLOURS)], arms[len(COLOURS) :]
+    return [
+        canvas.figure(slug, title, caption, canvas.per_environment(group, frame, draw))
+        for slug, title, group in (("curves", "Learning curves", first), ("more-curves", "More curves", rest))
+    ]
 
 
 def score_strips(canvas: Canvas, arms: Sequence[str], score: Score) -> Figure:
@@ -91,28 +105,46 @@ def score_strips(canvas: Canvas, arms: Sequence[str], score: Score) -> Figure:
 def strips(canvas: Canvas, samples: Mapping[str, Sample], slug: str, title: str, axis: str) -> Figure:
     results, arms = canvas.results, list(samples)
 
-    def draw(env: str, group: list[str], axes: Axes) -> None:
-        beside = axes.get_yaxis_transform()
-        for row, arm in enumerate(group):
-            runs = results.arms[arm][env]
-            by_seed = samples[arm].get(env, {})
+    def frame(env: str, group: list[str]) -> pd.DataFrame:
+        rows = []
+        for arm in group:
+            by_seed, mean = samples[arm].get(env, {}), astuple(mean_on(samples[arm], env))
+            runs = [run for run in results.arms[arm][env] if run.seed in by_seed]
+            rows += [(arm, str(run.seed), run.status, by_seed[run.seed], *mean) for run in runs]
+        return pd.DataFrame(rows, columns=["arm", "seed", "status", "value", "mean", "low", "high"])
+
+    def draw(data: pd.DataFrame, axes: Axes) -> None:
+        means, beside = data.drop_duplicates("arm").reset_index(), axes.get_yaxis_transform()
+        rows = {arm: row for row, arm in enumerate(means["arm"])}
+        kinds = data.sort_values("value", kind="stable").groupby(["arm", "status"])
+        dots = stacked(kind[:: len(kind) // MOST_DOTS + 1] for _, kind in kinds)
+        # stripplot would jitter with the global generator, and no two reports would have the same bytes.
+        heights = dots["arm"].map(rows) + np.random.default_rng(0).uniform(-0.07, 0.07, len(dots))
+        sns.scatterplot(
+            dots,
+            x="value",
+            y=heights,
+            hue="arm",
+            style="status",
+            palette={arm: canvas.colour(arm) for arm in rows},
+            markers={"finished": "o", "diverged": "X"},
+            legend=False,
+            alpha=0.6,
+            linewidth=0,
+            s=24,
+            ax=axes,
+        )
+        low, high = (means[end].astype(float) for end in ("low", "high"))
+        axes.hlines(means.index + 0.2, low, high, "black", linewidth=1.2)
+        axes.plot(means["mean"], means.index + 0.2, "D", color="black", markersize=4)
+        for arm, row in rows.items():
             axes.text(0, row - 0.16, wrapped(arm), transform=beside, va="bottom")
-            for status, marker in (("finished", "o"), ("diverged", "x")):
-                dots = [by_seed[run.seed] for run in runs if run.status == status and run.seed in by_seed]
-                dots = sorted(dots)[:: len(dots) // MOST_DOTS + 1]
-                heights = row + np.random.default_rng(0).uniform(-0.07, 0.07, len(dots))
-                axes.plot(dots, heights, marker, color=canvas.colour(arm), alpha=0.6, markersize=4)
-            mean = mean_on(samples[arm], env)
-            if mean.low is not None:
-                axes.plot(np.array([mean.low, mean.high]), [row + 0.2] * 2, color="black", linewidth=1.2)
-            if mean.estimate is not None:
-                axes.plot(mean.estimate, row + 0.2, "D", color="black", markersize=4)
-        axes.set(ylim=(len(group) - 0.62, -0.62), yticks=[], xlabel=axis)
+        axes.set(ylim=(len(rows) - 0.62, -0.62), yticks=[], xlabel=axis, ylabel="")
         axes.spines["left"].set_visible(False)
 
     def sketch(env: str, group: list[str]) -> Sketch:
         lines = max(wrapped(arm).count("\n") + 1 for arm in group)
-        return Sketch(env, partial(draw, env, group), height=len(group) * (0.15 + 2 * LINE * lines))
+        return Sketch(env, frame(env, group), draw, height=len(group) * (0.15 + 2 * LINE * lines))
 
     caption = "A dot is a run and a cross a diverged run. Under them: the mean and its 95% interval."
     if any(len(runs) >= MOST_DOTS for arm in arms for runs in results.arms[arm].values()):
@@ -125,50 +157,56 @@ def profiles(canvas: Canvas, arms: Sequence[str], score: Score) -> Figure:
     results = canvas.results
     samples = {arm: sample for arm in arms if len(sample := results.scores(arm, score)) > 1}
 
-    def draw(group: list[str], axes: Axes) -> None:
+    def frame(group: list[str]) -> pd.DataFrame:
         scores = [value for arm in group for by_seed in samples[arm].values() for value in by_seed.values()]
         room = 0.02 * np.ptp(scores) or 0.02
         thresholds = np.linspace(min(scores) - room, max(scores) + room, 200)
-        for arm in group:
-            canvas.line(axes, arm, thresholds, performance_profile(samples[arm], thresholds), arm)
+        return stacked(
+            pd.DataFrame(
+                {"arm": arm, "score": thresholds, "share": performance_profile(samples[arm], thresholds)}
+            )
+            for arm in group
+        )
+
+    def draw(data: pd.DataFrame, axes: Axes) -> None:
+        canvas.lines(axes, data, "score", "share")
         axes.set(xlabel=results.unit(score), ylabel="share of runs above it", ylim=(-0.03, 1.03))
 
     caption = "The share of runs that score above each threshold, with every environment weighted alike."
-    sketches = (Sketch("All environments", partial(draw, group)) for group in canvas.groups(samples))
+    sketches = (Sketch("All environments", frame(group), draw) for group in canvas.groups(samples))
     return canvas.figure("profiles", "Performance profiles", caption, sketches)
 
 
 def distances(canvas: Canvas, arms: Sequence[str], history: History) -> Figure:
-    def constrained(runs: Sequence[Run]) -> list[Run]:
-        return [run for run in runs if "update/bound" in run.metrics and run.status != "missing"]
+    def quantiles(arm: str, env: str) -> pd.DataFrame:
+        runs = canvas.results.arms[arm][env]
+        runs = [run for run in runs if "update/bound" in run.metrics and run.status != "missing"]
+        moves = [_share_of_radius(run, history) for run in runs[:MOST_DISTANCE_SEEDS]]
+        if not any(move.size for move in moves):
+            return pd.DataFrame()
+        steps, shares = np.concatenate(moves, axis=1)
+        ends = window_ends(steps.max(), min(MOST_CURVE_POINTS, max(len(steps) // len(moves), 1)))
+        window = ends[np.minimum(np.searchsorted(ends, steps), len(ends) - 1)]
+        found = pd.Series(shares).groupby(window).agg(median="median", low="min", high="max")
+        return found.reset_index(names="step").assign(arm=arm)[["arm", "step", *found.columns]]
 
-    def draw(env: str, group: list[str], axes: Axes) -> None:
-        for arm in group:
-            runs = constrained(canvas.results.arms[arm][env])[:MOST_DISTANCE_SEEDS]
-            if not runs:
-                continue
-            steps, shares = np.concatenate([_share_of_radius(run, history) for run in runs], axis=1)
-            if not len(steps):
-                continue
-            ends = window_ends(steps.max(), min(MOST_CURVE_POINTS, max(len(steps) // len(runs), 1)))
-            window = np.minimum(np.searchsorted(ends, steps), len(ends) - 1)
-            used = np.unique(window)
-            low, middle, high = np.transpose([np.quantile(shares[window == w], [0, 0.5, 1]) for w in used])
-            canvas.line(axes, arm, ends[used], middle, f"{arm} (largest {shares.max():.3f})")
-            canvas.band(axes, arm, ends[used], low, high)
+    def draw(data: pd.DataFrame, axes: Axes) -> None:
+        largest = data.groupby("arm", sort=False)["high"].max()
+        labels = {str(arm): f"{arm} (longest step {share:.3f} Δ)" for arm, share in largest.items()}
+        canvas.lines(axes, data, "step", "median", labels)
         axes.axhline(1, color=GREY, linewidth=0.8)
         axes.set(ylabel="distance moved / Δ", ylim=(-0.03, max(1.08, axes.get_ylim()[1])))
         steps_axis(axes)
 
     caption = (
-        "Each update's distance, in its own region's measure, over that update's radius Δ: the median and "
-        f"the full range over each arm's first seeds, {MOST_DISTANCE_SEEDS} at most. The region ends at 1; "
-        "a rejected update moves 0."
+        "Δ is the radius of the trust region: how far one update may move the policy. This is each update's "
+        "distance, in its own region's measure, over its Δ: the median and the full range over each arm's "
+        f"first seeds, {MOST_DISTANCE_SEEDS} at most. The region ends at 1; a rejected update moves 0."
     )
-    with_region = [arm for arm in arms if constrained(canvas.results.runs_of(arm))]
-    return canvas.figure(
-        "distance", "Distance moved against Δ", caption, canvas.per_environment(with_region, draw)
+    sketches = canvas.per_environment(
+        arms, lambda env, group: stacked(quantiles(arm, env) for arm in group), draw
     )
+    return canvas.figure("distance", "Distance moved against Δ", caption, sketches)
 
 
 def _share_of_radius(run: Run, history: History) -> np.ndarray:

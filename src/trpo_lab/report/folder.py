@@ -10,12 +10,20 @@ GENERATOR = "trpo-lab"
 MANIFEST = "report.json"
 
 
-def files_of_report(folder: Path) -> set[Path]:
-    """What an earlier report wrote here, if there is one."""
+def earlier_report(folder: Path) -> dict[str, Any]:
+    """Its `report.json`, if there is one."""
     try:
         data = json.loads((folder / MANIFEST).read_bytes())
-        listed = [folder / name for name in data["files"]] if data["generator"] == GENERATOR else []
+        return dict(data) if data["generator"] == GENERATOR else {}
     except OSError, ValueError, KeyError, TypeError:
+        return {}
+
+
+def files_of_report(folder: Path) -> set[Path]:
+    """What an earlier report wrote here."""
+    try:
+        listed = [folder / name for name in earlier_report(folder).get("files", [])]
+    except TypeError:
         return set()
     return {path for path in listed if path.resolve().is_relative_to(folder.resolve())}
 

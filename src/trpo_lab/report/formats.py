@@ -8,9 +8,10 @@ from dataclasses import astuple
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from trpo_lab.report import escaping
-from trpo_lab.report.document import Document, Table
-from trpo_lab.report.tables import evidence_table
+from trpo_lab.report.document import Document, Table, cell_text
+from trpo_lab.report.tables import evidence_table, verdicts_table
 from trpo_lab.stats.intervals import Interval
+from trpo_lab.verdicts.verdict import together_sentence
 from trpo_lab.wording import one_line
 
 _TEMPLATES = Environment(
@@ -26,8 +27,12 @@ _TEMPLATES.filters.update(
     one_line=one_line,
     base64=lambda data: base64.b64encode(data).decode(),
     evidence=evidence_table,
+    verdicts_table=verdicts_table,
+    together=together_sentence,
+    cell=cell_text,
     text_columns=lambda table: table.holds(str),
 )
+_PAGES = {name: _TEMPLATES.get_template(name) for name in ("report.html", "report.md")}
 
 
 def as_csv(table: Table) -> str:
@@ -61,16 +66,12 @@ def as_latex(table: Table) -> str:
 
 def render(document: Document) -> dict[str, bytes]:
     """Every file but `report.json`, by its path in the report's folder."""
-    contents = {
-        name: _TEMPLATES.get_template(name).render(report=document).encode()
-        for name in ("report.html", "report.md")
-    }
-    for table in [*document.tables, *document.method_tables, document.losses, *document.exports]:
-        if table.rows:
-            # The byte-order mark is how a spreadsheet knows that the file is UTF-8.
-            contents[f"tables/{table.slug}.csv"] = as_csv(table).encode("utf-8-sig")
-            contents[f"tables/{table.slug}.tex"] = as_latex(table).encode()
-    for figure in document.figures:
+    contents = {name: page.render(report=document).encode() for name, page in _PAGES.items()}
+    for table in document.all_tables():
+        # The byte-order mark is how a spreadsheet knows that the file is UTF-8.
+        contents[f"tables/{table.slug}.csv"] = as_csv(table).encode("utf-8-sig")
+        contents[f"tables/{table.slug}.tex"] = as_latex(table).encode()
+    for figure in [document.curves, *document.figures]:
         for index, panel in enumerate(figure.panels):
             contents |= {f"{figure.stem(index)}.{kind}": data for kind, data in panel.files.items()}
     return contents

@@ -12,6 +12,8 @@ from trpo_lab.wording import ABSENT, listed
 
 POOLED = "together"
 COUNTS = ["Runs", "Diverged", "Missing"]
+IQM = "The IQM is the mean of the middle half of the runs."
+LOSSES = "A diverged run's numbers stopped being finite; a missing one failed or never ended."
 DETAILS = {
     "probability_of_improvement": "P(improvement)",
     "decades_shown": "Decades shown",
@@ -28,7 +30,7 @@ def returns_table(arms: Sequence[ArmSummary], score: Score, quantity: str = "ret
         for arm in arms
         for env, cell in arm.environments.items()
     ]
-    caption = "In each environment's own units, with 95% intervals across seeds."
+    caption = f"In each environment's own units, with 95% intervals across seeds. {IQM} {LOSSES}"
     header = ["Arm", "Environment", "Mean", "IQM", *COUNTS]
     return Table("returns", f"{score.capitalize()} {quantity}", header, rows, caption)
 
@@ -39,7 +41,8 @@ def scores_table(arms: Sequence[ArmSummary], unit: str) -> Table:
         for arm in arms
     ]
     caption = (
-        "Over each arm's environments, with 95% intervals. Mean and median are of the environments' means."
+        "Over each arm's environments, with 95% intervals. Mean and median are of the environments' means. "
+        f"{IQM} The optimality gap is the mean shortfall from a score of 1."
     )
     header = ["Arm", "Mean", "IQM", "Median", "Optimality gap", *COUNTS]
     return Table("scores", unit.capitalize(), header, rows, caption)
@@ -61,7 +64,7 @@ def _outcome(verdict: Verdict, by: By) -> str:
     return answer.outcome if answer and answer.verdict != "untestable" else ABSENT
 
 
-def verdicts_table(verdicts: Sequence[Verdict]) -> Table:
+def verdicts_table(verdicts: Sequence[Verdict], slug: str = "verdicts") -> Table:
     rows: list[list[Cell]] = [
         [
             *(verdict.name, verdict.verdict, _interval(verdict), verdict.margin, _seeds(verdict)),
@@ -71,7 +74,7 @@ def verdicts_table(verdicts: Sequence[Verdict]) -> Table:
         for verdict in verdicts
     ]
     header = ["Claim", "Verdict", "Estimate", "Margin", "Seeds", "By", "Mean", "Rank", "Together"]
-    return Table("verdicts", "Verdicts", header, rows)
+    return Table(slug, slug.capitalize(), header, rows)
 
 
 def evidence_table(verdict: Verdict) -> Table:
@@ -92,7 +95,8 @@ def evidence_table(verdict: Verdict) -> Table:
         "Seeds",
         *(DETAILS[key] for key in details),
     ]
-    return Table("evidence", verdict.name, header, rows)
+    chance = "P(improvement) is the chance that a run of the first arm beats a run of the second."
+    return Table("evidence", verdict.name, header, rows, footnote=chance * ("P(improvement)" in header))
 
 
 def scales_table(results: Results) -> Table:

@@ -46,7 +46,7 @@ class Curve:
         window = np.minimum(np.searchsorted(ends, self.steps), len(ends) - 1)
         counts = np.bincount(window, minlength=len(ends))
         sums = np.bincount(window, self.values, minlength=len(ends))
-        return np.divide(sums, counts, out=np.full(len(ends), np.nan), where=counts > 0)
+        return np.asarray(np.divide(sums, counts, out=np.full(len(ends), np.nan), where=counts > 0))
 
     def on_grid(self, ends: np.ndarray) -> np.ndarray:
         """Window means with inner gaps bridged. NaN before the first point and after the last."""

@@ -200,6 +200,10 @@ def _run(row: Mapping[Any, Any], series: dict[str, np.ndarray]) -> Run:
     return run
 
 
+def _groupable(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else value
+
+
 def tidy_frame(runs: Sequence[Run], metric: str | None = None) -> pd.DataFrame:
     """Of our own runs, whose curves are `metric`, or else their training return."""
     facts = pd.DataFrame(
@@ -207,11 +211,8 @@ def tidy_frame(runs: Sequence[Run], metric: str | None = None) -> pd.DataFrame:
             **{name: getattr(run, name) for name in ("arm", "env", "seed", "status")},
             "last_step": int(run.curve.steps[-1]) if run.curve else 0,
             **({"method": run.method} if run.labels else {}),
-            **{name: run.labels[name] for name in ("setting", "point") if name in run.labels},
-            # Tuples, unlike lists, can be grouped by.
-            **{
-                key: tuple(value) if isinstance(value, list) else value for key, value in run.settings.items()
-            },
+            **{name: _groupable(run.labels[name]) for name in ("setting", "point") if name in run.labels},
+            **{key: _groupable(value) for key, value in run.settings.items()},
             **{name: getattr(run, name) for name in ("floor", "reference", "identity", "code", "run_id")},
             **({"behaviour": run.behaviour} if run.behaviour else {}),
         }

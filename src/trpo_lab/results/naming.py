@@ -27,6 +27,7 @@ def name_by_overrides(runs: Sequence[Run], overrides: Sequence[Mapping[str, Any]
         if "variant" in run.settings and (not shown or "variant" in keys):
             shown = {"variant": run.settings["variant"], **shown}
         run.arm = as_typed(shown) or "defaults"
+        run.factors = {key: asked.get(key, run.settings.get(key)) for key in keys}
 
 
 def split_mixed_arms(runs: Sequence[Run]) -> None:

@@ -46,6 +46,12 @@ class Run:
     settings: Parameters = field(default_factory=dict)
     metrics: dict[str, float] = field(default_factory=dict)
     labels: dict[str, Any] = field(default_factory=dict)
+    factors: dict[str, Any] = field(default_factory=dict)
+    """The swept keys, and its value of each."""
+    unread: Parameters = field(default_factory=dict)
+    """Those of its settings that its method does not read."""
+    configuration: str | None = None
+    """What MLflow knows it and its other seeds by."""
 
     @property
     def method(self) -> str:
@@ -121,6 +127,8 @@ class Results:
     own_streams: bool = False
     """Whether one seed is known to have had other random numbers on each environment."""
     metric: Metric | None = None
+    trials: dict[int, str] = field(default_factory=dict)
+    """Each trial's arm, if a sweeper chose the arms as their scores came in."""
 
     @property
     def quantity(self) -> str:

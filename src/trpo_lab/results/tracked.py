@@ -9,6 +9,7 @@ from trpo_lab.config.limits import LARGEST_RETURN
 from trpo_lab.config.parameters import Parameters
 from trpo_lab.errors import UserError, nearest
 from trpo_lab.results.curves import Curve
+from trpo_lab.results.filters import Filter, matching
 from trpo_lab.results.naming import CODE_DIGITS, canonical, name_by_overrides, split_mixed_arms
 from trpo_lab.results.presets import preset_scales
 from trpo_lab.results.runs import NO_CURVE, Metric, Results, Run
@@ -37,7 +38,9 @@ def history_from(reader: Reader) -> History:
     return lambda run, metric: read(run.run_id, metric)
 
 
-def sweep_results(reader: Reader, record: SweepRecord, normalize: bool = True) -> Results:
+def sweep_results(
+    reader: Reader, record: SweepRecord, normalize: bool = True, where: Filter | None = None
+) -> Results:
     """Every run that the sweep asked for, but for a study's tuning, whether or not it has a result."""
     tracked = {run.identity: run for run in reader.runs(record.experiment)}
     planned = [run for run in record.runs if run.labels.get("phase") != "tuning"]
@@ -45,26 +48,37 @@ def sweep_results(reader: Reader, record: SweepRecord, normalize: bool = True) -
         raise UserError(
             f"The sweep {record.id} stopped before any run but its tuning. Run it again: {record.command}"
         )
+    planned = matching(planned, where or {})
     runs = [_run(plan, tracked.get(plan.identity)) for plan in planned]
     if record.study is None:
         name_by_overrides(runs, [plan.overrides for plan in planned])
     for run, plan in zip(runs, planned, strict=True):
-        run.labels = plan.labels
+        run.labels = {} if record.study is None else plan.labels
         run.arm = one_line(plan.labels.get("name", run.arm))
-        run.settings = {**plan.unread, **plan.settings}
-    return _with_curves(reader, runs, normalize)
+        run.factors = plan.labels.get("factors", run.factors)
+        run.settings, run.unread = {**plan.unread, **plan.settings}, plan.unread
+    results = _with_curves(reader, runs, normalize)
+    results.trials = {
+        plan.labels["trial"]: run.arm
+        for run, plan in zip(runs, planned, strict=True)
+        if "trial" in plan.labels
+    }
+    return results
 
 
-def experiment_results(reader: Reader, experiment: str) -> Results:
+def experiment_results(
+    reader: Reader, experiment: str, normalize: bool = True, where: Filter | None = None
+) -> Results:
     """Every run of the experiment, whichever sweep made it."""
     tracked = sorted(reader.runs(experiment), key=lambda run: (run.seed, canonical(run.settings)))
+    tracked = matching(tracked, where or {})
     runs = [_run(run, run) for run in tracked]
     # One configuration can have been asked for in several ways; the shortest names all its seeds.
     wordings: dict[str, Parameters] = {}
     for run in sorted(tracked, key=lambda run: len(run.overrides)):
         wordings.setdefault(canonical(run.settings), run.overrides)
     name_by_overrides(runs, [wordings[canonical(run.settings)] for run in tracked])
-    return _with_curves(reader, runs, normalize=True)
+    return _with_curves(reader, runs, normalize)
 
 
 def with_metric(reader: Reader, results: Results, metric: Metric) -> Results:
@@ -117,7 +131,7 @@ def _run(plan: PlannedRun | TrackedRun, tracked: TrackedRun | None) -> Run:
     run = planned_run(plan)
     if tracked is not None:
         run.run_id, run.code, run.metrics = tracked.run_id, tracked.code, tracked.metrics
-        run.behaviour = tracked.behaviour
+        run.behaviour, run.configuration = tracked.behaviour, tracked.configuration
         record_outcome(run, tracked.status, tracked.metrics.get("eval/return"))
     return run
 

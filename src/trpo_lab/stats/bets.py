@@ -103,3 +103,21 @@ class Smallest:
 
     def below(self, value: float, times: float = 1) -> np.ndarray:
         return mean_evidence(np.array([part.below(value, times) for part in self.parts]), axis=0)
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """One of `among` quantities, picked after all were seen. Each had that share of the first wealth."""
+
+    bet: Bet
+    among: int
+
+    @property
+    def reach(self) -> float:
+        return self.bet.reach
+
+    def above(self, value: float, times: float = 1) -> np.ndarray:
+        return np.asarray(self.bet.above(value, times) - np.log(self.among))
+
+    def below(self, value: float, times: float = 1) -> np.ndarray:
+        return np.asarray(self.bet.below(value, times) - np.log(self.among))

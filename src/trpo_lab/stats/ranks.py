@@ -122,7 +122,7 @@ class RankTest:
     def _joined(self, bet: np.ndarray, chance: float, lead: float) -> np.ndarray:
         exact = -math.log(chance)
         if lead < 0:
-            return np.maximum(bet, exact)
+            return np.asarray(np.maximum(bet, exact))
         # Arms that are alike but for a share s of their runs move a p-value by at most s for each run.
         nearby = -math.log(min(1, chance + self.runs * lead / self.reach))
-        return np.minimum(exact, np.maximum(bet, nearby))
+        return np.asarray(np.minimum(exact, np.maximum(bet, nearby)))

@@ -21,7 +21,7 @@ from trpo_lab.wording import listed
 def check_size(study: Study, fresh_seeds: int, tuning_seeds: int) -> None:
     runs = len(study.environments) * sum(
         (len(arm.grid or study.tuning.multiples()) if arm.tune else 0) * tuning_seeds
-        + (len(arm.values or study.sensitivity.multiples()) if arm.vary else 1) * fresh_seeds
+        + arm.points(study.sensitivity) * fresh_seeds
         for arm in study.arms.values()
     )
     if runs > MAX_RUNS:

@@ -1,5 +1,6 @@
 """What a study's YAML file may say, and what is recorded of a study that ran."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -33,6 +34,14 @@ Name = Annotated[str, Field(min_length=1, max_length=500)]
 SeedCount = Annotated[Whole, Field(ge=1, le=MAX_RUNS)]
 Seeds = Annotated[list[Seed], Field(min_length=1)]
 Values = Annotated[list[Whole | Number], Field(min_length=2, max_length=MAX_POINTS)]
+Varied = Annotated[
+    Annotated[Name, Tag("[one]")] | Annotated[list[Name], Field(min_length=2, max_length=2), Tag("[two]")],
+    Discriminator(lambda vary: "[two]" if isinstance(vary, list | tuple) else "[one]"),
+]
+Listed = Annotated[
+    Annotated[Values, Tag("[one]")] | Annotated[dict[Name, Values], Tag("[two]")],
+    Discriminator(lambda values: "[two]" if isinstance(values, dict) else "[one]"),
+]
 
 
 class Declared(BaseModel):
@@ -109,9 +118,10 @@ class Arm(Declared):
     tune: Name | None = None
     grid: Values | None = None
     """The candidates for `tune`, in place of a grid around the setting's own value."""
-    vary: Name | None = None
-    values: Values | None = None
-    """The values of `vary`, in place of a grid around the best one."""
+    vary: Varied | None = None
+    """One setting, or two, whose every combination is trained."""
+    values: Listed | None = None
+    """The values of `vary`, in place of a grid around the best one. With two settings, by name."""
     command: Annotated[list[str], Field(min_length=1)] | None = None
     """An outside program and its arguments, which trains the arm in our place."""
     reads: list[str] | None = None
@@ -119,6 +129,18 @@ class Arm(Declared):
     columns: dict[str, str] = {}
     timeout: Positive | None = None
     """Seconds for one run of the program."""
+
+    @property
+    def varied(self) -> list[str]:
+        return [self.vary] if isinstance(self.vary, str) else self.vary or []
+
+    @property
+    def listed(self) -> dict[str, list[Any]]:
+        """The varied settings that have values of their own."""
+        return {self.varied[0]: self.values} if isinstance(self.values, list) else self.values or {}
+
+    def points(self, sensitivity: Grid) -> int:
+        return math.prod(len(self.listed.get(key) or sensitivity.multiples()) for key in self.varied)
 
     @field_validator("command", mode="before")
     @classmethod
@@ -144,9 +166,15 @@ class Arm(Declared):
             raise ValueError("'grid' lists candidates for the setting that 'tune' names.")
         if self.values and not self.vary:
             raise ValueError("'values' lists values of the setting that 'vary' names.")
-        if self.values and self.tune == self.vary:
-            raise ValueError(f"'values' fixes {self.vary}, so there is nothing to tune. Remove 'tune'.")
-        for listed in filter(None, (self.grid, self.values)):
+        if len(set(self.varied)) < len(self.varied):
+            raise ValueError(f"'vary' names {self.varied[0]} twice.")
+        if isinstance(self.values, list) and len(self.varied) > 1:
+            raise ValueError(f"With two settings, 'values' goes by name: {{{self.varied[0]}: [...]}}.")
+        if others := [key for key in self.listed if key not in self.varied]:
+            raise ValueError(f"'values' lists {others[0]}, which 'vary' does not name.")
+        if self.tune in self.listed:
+            raise ValueError(f"'values' fixes {self.tune}, so there is nothing to tune. Remove 'tune'.")
+        for listed in filter(None, (self.grid, *self.listed.values())):
             if len(set(listed)) < len(listed):
                 raise ValueError(f"{listed} holds a value twice.")
             listed.sort()
@@ -293,6 +321,18 @@ class Study(Declared):
         }
         if len(set(sizes.values())) > 1:
             raise ValueError(f"Every tuned arm needs a grid of the same size, but they have {sizes}.")
+        return self
+
+    @model_validator(mode="after")
+    def _grids_of_two_fit(self) -> Self:
+        for name, arm in self.arms.items():
+            if (points := arm.points(self.sensitivity)) > MAX_POINTS:
+                raise ValueError(f"The arm '{name}' has {points:,} combinations; the limit is {MAX_POINTS}.")
+        for name, claim in self.claims.items():
+            has_width = isinstance(claim, Insensitive) and (claim.decades or claim.until == "widths")
+            for each in arms_of(claim) if has_width or isinstance(claim, LessSensitive) else ():
+                if each in self.arms and len(self.arms[each].varied) > 1:
+                    raise ValueError(f"The claim '{name}' is along one setting, and '{each}' varies two.")
         return self
 
     @model_validator(mode="after")

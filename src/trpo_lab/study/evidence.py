@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import median_high
+from typing import Any
 
+from trpo_lab.results.design import Design
 from trpo_lab.results.runs import Results
 from trpo_lab.results.tracked import History
 from trpo_lab.stats.intervals import Sample
@@ -37,13 +40,23 @@ class Evidence:
         return replace(self, results=replace(self.results, runs=runs, own_streams=self.record.own_streams))
 
     @cached_property
-    def grids(self) -> dict[str, dict[float, str]]:
-        """For each arm that varies a setting: point -> the name of its runs in `results`."""
-        grids: dict[str, dict[float, str]] = {}
+    def grids(self) -> dict[str, dict[Any, str]]:
+        """For each arm that varies a setting: point -> the name of its runs in `results`.
+
+        A point is a number, or a pair of them where two settings vary.
+        """
+        grids: dict[str, dict[Any, str]] = {}
         for run in self.results.runs:
             if "point" in run.labels:
-                grids.setdefault(run.method, {})[run.labels["point"]] = run.arm
+                point = run.labels["point"]
+                grids.setdefault(run.method, {})[tuple(point) if isinstance(point, list) else point] = run.arm
         return grids
+
+    @cached_property
+    def designs(self) -> dict[str, Design]:
+        """Of the arms that vary two settings."""
+        designs = {method: Design.of(self.results, grid.values()) for method, grid in self.grids.items()}
+        return {method: design for method, design in designs.items() if design}
 
     def is_centred(self, method: str) -> bool:
         """Whether the points are multiples of a centre, rather than the values themselves."""
@@ -56,5 +69,7 @@ class Evidence:
     def main_arm(self, method: str) -> str:
         """The name in `results` of the arm itself, or of the middle of its grid."""
         if grid := self.grids.get(method):
-            return grid[sorted(grid)[len(grid) // 2]]
+            if len(self.study.arms[method].varied) == 1:
+                return grid[median_high(grid)]
+            return grid[tuple(median_high(set(axis)) for axis in zip(*grid, strict=True))]
         return next(run.arm for run in self.results.runs if run.method == method)

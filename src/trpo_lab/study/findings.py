@@ -1,13 +1,18 @@
 """A study's verdicts, and what shows them."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
+from trpo_lab.report import grids
 from trpo_lab.report.canvas import Canvas
 from trpo_lab.report.figures import strips
-from trpo_lab.report.findings import Findings
+from trpo_lab.report.findings import Findings, answers_of
+from trpo_lab.report.sweeps import pairwise_findings
 from trpo_lab.results.runs import Score
 from trpo_lab.study import figures, tables
 from trpo_lab.study.claims import insensitive, learning, less_sensitive
 from trpo_lab.study.claims import tracks as trust
-from trpo_lab.study.claims.measures import SETTLING, measure_of
+from trpo_lab.study.claims.measures import measure_of
 from trpo_lab.study.declaration import (
     SCORES,
     Beats,
@@ -19,8 +24,11 @@ from trpo_lab.study.declaration import (
 )
 from trpo_lab.study.evidence import Evidence
 from trpo_lab.study.judging import judge_claims
+from trpo_lab.verdicts.answer import OpenQuestions
+from trpo_lab.verdicts.learning_curves import SETTLING
 from trpo_lab.verdicts.measure import Measure
-from trpo_lab.verdicts.pairwise import judge_all_pairs
+from trpo_lab.verdicts.ranking import Ranking, open_questions
+from trpo_lab.verdicts.verdict import Verdict
 from trpo_lab.wording import as_typed, counted, one_line
 
 ROUNDS = (
@@ -31,20 +39,21 @@ ROUNDS = (
 
 def study_findings(evidence: Evidence, canvas: Canvas, score: Score) -> Findings:
     study, claims = evidence.study, list(evidence.study.claims.values())
-    findings = Findings(
-        verdicts=judge_claims(evidence),
-        arms_to_draw=[evidence.main_arm(method) for method in study.arms],
-        question=one_line(study.question),
-        method_tables=[tables.arms_table(evidence)],
-    )
+    main_arms = [evidence.main_arm(method) for method in study.arms]
     if claims:
+        ranking = Ranking(evidence.results, main_arms, is_tested=False)
+        findings = Findings(
+            judge_claims(evidence), main_arms, ranking, answers_of(ranking), are_declared=True
+        )
+        findings.still_open = _still_open(findings.verdicts)
         findings.method.append(
             f"A verdict holds together with the others if its evidence is {len(claims)} times what it needs "
             "alone: once for each claim."
         )
     else:
-        findings.verdicts, correction = judge_all_pairs(evidence.results, score)
-        findings.method += filter(None, [correction])
+        findings = replace(pairwise_findings(evidence.results, score, None), arms_to_draw=main_arms)
+    findings.question = one_line(study.question)
+    findings.method_tables.append(tables.arms_table(evidence))
     if isinstance(study.seeds, UntilDecided):
         findings.method.append(ROUNDS.format(study.seeds.max))
     if changed := {
@@ -68,6 +77,13 @@ def study_findings(evidence: Evidence, canvas: Canvas, score: Score) -> Findings
     return findings
 
 
+def _still_open(verdicts: Sequence[Verdict]) -> OpenQuestions | None:
+    if not (undecided := [verdict for verdict in verdicts if verdict.verdict == "inconclusive"]):
+        return None
+    opening = f"{counted(len(undecided), 'claim')} of {len(verdicts):,}, marked inconclusive."
+    return open_questions(opening, [verdict.seeds_needed for verdict in undecided])
+
+
 def _add_tuning(findings: Findings, evidence: Evidence) -> None:
     record = evidence.record
     if not record.choices:
@@ -88,6 +104,12 @@ def _add_grids(findings: Findings, evidence: Evidence, canvas: Canvas, score: Sc
     findings.figures += [
         figures.sensitivity(evidence, canvas, each) for each in dict.fromkeys([*claimed, score])
     ]
+    if designs := evidence.designs:
+        findings.figures += [
+            grids.heat_maps(canvas, designs, each) for each in dict.fromkeys([*claimed, score])
+        ]
+        findings.figures.append(grids.main_effects(canvas, designs, score))
+        findings.tables.append(grids.main_effects_table(designs, score))
     findings.figures.append(figures.binding(evidence, canvas))
     findings.tables.append(tables.sensitivity_table(evidence, score))
     findings.method += [insensitive.METHOD, less_sensitive.METHOD]

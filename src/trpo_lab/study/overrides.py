@@ -38,12 +38,22 @@ def _pin(study: dict[str, Any], key: str, value: Any) -> None:
         arm["settings"][key] = value
         if arm["tune"] == key:
             arm.update(tune=None, grid=None)
-        if arm["vary"] == key:
-            arm.update(values=None)
+        _list_values(arm, key, None)
+
+
+def _varies(arm: dict[str, Any], key: str) -> bool:
+    return key in arm["vary"] if isinstance(arm["vary"], list) else key == arm["vary"]
+
+
+def _list_values(arm: dict[str, Any], key: str, values: list[Any] | None) -> None:
+    if arm["vary"] == key:
+        arm["values"] = values
+    elif _varies(arm, key):
+        arm["values"] = {name: each for name, each in ((arm["values"] or {}) | {key: values}).items() if each}
 
 
 def _replace_grids(study: dict[str, Any], key: str, values: list[Any]) -> None:
-    arms = [arm for arm in study["arms"].values() if key in (arm["tune"], arm["vary"])]
+    arms = [arm for arm in study["arms"].values() if key == arm["tune"] or _varies(arm, key)]
     if not arms:
         raise UserError(
             f"No arm of the study {study['name']} tunes or varies {key}, so it takes one value, not "
@@ -51,7 +61,8 @@ def _replace_grids(study: dict[str, Any], key: str, values: list[Any]) -> None:
         )
     values = [value for position, value in enumerate(values) if value not in values[:position]]
     for arm in arms:
-        if arm["vary"] == key:
-            arm.update(values=values, **({"tune": None, "grid": None} if arm["tune"] == key else {}))
+        if _varies(arm, key):
+            _list_values(arm, key, values)
+            arm.update({"tune": None, "grid": None} if arm["tune"] == key else {})
         else:
             arm.update(grid=values)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import count, islice, product
 from typing import TYPE_CHECKING, Any
 
 from trpo_lab.config.parameters import Parameters
@@ -95,6 +95,18 @@ def _preview(
     show(len(seeds))
 
 
+@dataclass(frozen=True)
+class Step:
+    """One value of a varied setting."""
+
+    key: str
+    value: Any
+    point: float
+    """The value if it was listed, or else its multiple of the centre. `level` is the same as it reads."""
+    level: float | str
+    name: str
+
+
 @dataclass(eq=False)
 class Cell:
     """One arm on one environment."""
@@ -111,7 +123,7 @@ class Cell:
     def of(cls, session: Session, study: Study, name: str, env: str) -> Cell:
         cell, arm = cls(session, study, name, env, {}, []), study.arms[name]
         cell.defaults = cell.plan({}, [0], {})[0].settings
-        for key, listed in ((arm.tune, arm.grid), (arm.vary, arm.values)):
+        for key, listed in [(arm.tune, arm.grid), *((key, arm.listed.get(key)) for key in arm.varied)]:
             if key and key not in cell.defaults and key not in cell.unread:
                 cell.plan({key: listed[0] if listed else 1}, [0], {})  # A mistyped key is refused here.
                 cell.unread.append(key)
@@ -155,22 +167,29 @@ class Cell:
 
     def fresh_runs(self, seeds: Sequence[int], best: Any) -> list[PlannedRun]:
         tuned = {} if best is None else {str(self.arm.tune): best}
-        key = self.arm.vary
-        if key is None or key in self.unread:
+        keys = self.arm.varied
+        if not keys or any(key in self.unread for key in keys):
             return self.plan(tuned, seeds, {"phase": "fresh", "name": self.name})
-        if self.arm.values:
-            points = values = self.arm.values
-            names = [f"{self.name} {as_typed({key: value})}" for value in values]
-        else:
-            points = self.study.sensitivity.multiples()
-            values = self._around(key, tuned.get(key, self.defaults[key]), points)
-            names = [f"{self.name} {key}×{_rounded(point):g}" for point in points]
+        runs = []
+        for steps in product(*(self._steps(key, tuned) for key in keys)):
+            name = " ".join([self.name, *(step.name for step in steps)])
+            place: dict[str, Any] = {"setting": keys[0], "point": steps[0].point}
+            if len(keys) > 1:
+                place = {"setting": keys, "point": [step.point for step in steps]}
+                place["factors"] = {step.key: step.level for step in steps}
+            changes = tuned | {step.key: step.value for step in steps}
+            runs += self.plan(changes, seeds, {"phase": "fresh", "name": name, **place})
+        return runs
+
+    def _steps(self, key: str, tuned: dict[str, Any]) -> list[Step]:
+        if values := self.arm.listed.get(key):
+            return [Step(key, value, value, value, as_typed({key: value})) for value in values]
+        points = self.study.sensitivity.multiples()
+        values = self._around(key, tuned.get(key, self.defaults[key]), points)
+        levels = [f"×{_rounded(point):g}" for point in points]
         return [
-            run
-            for name, point, value in zip(names, points, values, strict=True)
-            for run in self.plan(
-                {**tuned, key: value}, seeds, {"phase": "fresh", "name": name, "setting": key, "point": point}
-            )
+            Step(key, value, point, level, key + level)
+            for value, point, level in zip(values, points, levels, strict=True)
         ]
 
     def _around(self, key: str, centre: Any, multiples: list[float]) -> list[float]:

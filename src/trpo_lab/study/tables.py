@@ -14,8 +14,9 @@ from trpo_lab.study.claims import measures
 from trpo_lab.study.claims import tracks as trust
 from trpo_lab.study.declaration import Choice
 from trpo_lab.study.evidence import Evidence
+from trpo_lab.verdicts.learning_curves import STABILITY_WINDOWS
 from trpo_lab.verdicts.measure import Measure
-from trpo_lab.wording import as_typed
+from trpo_lab.wording import as_typed, listed
 
 
 def arms_table(evidence: Evidence) -> Table:
@@ -27,7 +28,7 @@ def arms_table(evidence: Evidence) -> Table:
             name,
             shlex.join(arm.command or ()) or as_typed(arm.settings) or "defaults",
             role(name, arm.tune),
-            role(name, arm.vary),
+            listed(role(name, key) for key in arm.varied),
         ]
         for name, arm in evidence.study.arms.items()
     ]
@@ -72,7 +73,7 @@ def sensitivity_table(evidence: Evidence, score: Score) -> Table:
     results = evidence.results
     rows: list[list[Cell]] = []
     for method, grid in evidence.grids.items():
-        key, centre = str(evidence.study.arms[method].vary), evidence.main_arm(method)
+        keys, centre = evidence.study.arms[method].varied, evidence.main_arm(method)
         samples = {arm: results.scores(arm, score) for arm in grid.values()}
         for env in results.scales:
             means = {arm: mean_on(sample, env) for arm, sample in samples.items() if env in sample}
@@ -81,7 +82,8 @@ def sensitivity_table(evidence: Evidence, score: Score) -> Table:
             ranked = sorted(means, key=lambda arm: (means[arm].estimate, arm == centre))
             rows.append([method, env])
             for arm in (centre, ranked[-1], ranked[0]):
-                rows[-1] += [as_typed({key: results.arms[arm][env][0].settings[key]}), means[arm].estimate]
+                settings = results.arms[arm][env][0].settings
+                rows[-1] += [as_typed({key: settings[key] for key in keys}), means[arm].estimate]
             rows[-1].append(mean_on(evidence.bound_share(centre), env).estimate)
     header = ["Arm", "Environment", "Centre", "Its score", "Best", "Best score", "Worst", "Worst score"]
     caption = (
@@ -98,7 +100,7 @@ def measures_table(evidence: Evidence, measured: Sequence[tuple[Measure, list[st
         for arm in arms:
             sample = results.sample(arm, measure.of)
             rows += [[measure.name, arm, env, mean_on(sample, env), len(sample[env])] for env in sample]
-    ends = measures.budget_windows(results, measures.STABILITY_WINDOWS)
+    ends = measures.budget_windows(results, STABILITY_WINDOWS)
     unstable = (arm for measure, arms in measured if measure.name in ("swing", "drawdown") for arm in arms)
     for arm in dict.fromkeys(unstable):
         for env in results.arms[arm]:

@@ -13,6 +13,8 @@ from trpo_lab.tracking.agreement import DONE, is_copy_of_folder, one_for_each_id
 from trpo_lab.tracking.backend import Run
 from trpo_lab.tracking.names import joined_tag
 from trpo_lab.tracking.records import PlannedRun, SweepRecord, TrackedRun
+from trpo_lab.tracking.run_folder import DESCRIPTION
+from trpo_lab.tracking.runs_page import RunsPage
 from trpo_lab.tracking.store import Store, latest_metrics, plain_errors
 from trpo_lab.tracking.tracker import Tracker
 from trpo_lab.tracking.workspace import Workspace
@@ -73,6 +75,17 @@ class Reader:
         if run := self._store.sweep_run(self._id(record.experiment), record.id):
             self._store.backend.upload_folder(run.id, folder, "report")
 
+    @plain_errors()
+    def provenance(self, run_id: str) -> dict[str, Any]:
+        """Empty if the run's files are gone."""
+        if DESCRIPTION not in self._store.backend.files(run_id):
+            return {}
+        return dict(json.loads(self._store.backend.download(run_id, DESCRIPTION))["provenance"])
+
+    @plain_errors()
+    def runs_page(self, experiment: str) -> RunsPage:
+        return RunsPage.of(self._store.uri, self._id(experiment))
+
     def _runs(self, experiment: str) -> dict[str, Run]:
         runs = self._store.backend.search([self._id(experiment)], {tags.KIND: "run"})
         return one_for_each_identity(self._store, runs)
@@ -116,7 +129,7 @@ def _tracked(run: Run) -> TrackedRun:
     if status != "finished":
         metrics.pop("eval/return", None)  # an evaluation along the way is not the run's score
     plan = _plan(run)
-    plan["behaviour"] = labels.get(tags.BEHAVIOUR)
+    plan |= {"behaviour": labels.get(tags.BEHAVIOUR), "configuration": labels.get(tags.CONFIGURATION)}
     return TrackedRun(
         run.id, labels[tags.IDENTITY], code=labels[tags.CODE], status=status, metrics=metrics, **plan
     )

@@ -112,6 +112,8 @@ class TrackedRun(_Recorded):
     """Those of the first sweep that logged it."""
     behaviour: str | None = None
     """A hash of the environment's first steps under fixed actions, unless this package implements it."""
+    configuration: str | None = None
+    """The tag that it shares with its other seeds and their parent."""
 
 
 def budget_of(settings: Parameters) -> int:

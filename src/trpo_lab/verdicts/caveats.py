@@ -13,10 +13,13 @@ MOST_RUNS = 0.5
 IDLE_REGION = 0.25
 
 
-def account_for_runs(verdict: Verdict, results: Results, arms: Sequence[str], measure: Measure) -> Verdict:
+def account_for_runs(
+    verdict: Verdict, results: Results, arms: Sequence[str], measure: Measure, envs: Sequence[str] = ()
+) -> Verdict:
+    """`envs` are those that were judged, for a verdict that has no parts."""
     if verdict.verdict == "untestable":
         return verdict
-    judged = [env for env, part in verdict.environments.items() if part.verdict != "untestable"]
+    judged = envs or [env for env, part in verdict.environments.items() if part.verdict != "untestable"]
     verdict = verdict.qualified(
         *_at_a_limit(verdict, results, arms, measure, judged), *_idle_regions(results, arms, judged)
     )

@@ -1,15 +1,17 @@
 """Does one arm beat another? Both questions are answered: is its mean higher, and does it win more often?"""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 from typing import Literal
 
+import numpy as np
+
 from trpo_lab.results.runs import DEFAULT_MARGIN, Results, Scale
 from trpo_lab.stats.aggregates import probability_of_improvement
-from trpo_lab.stats.bets import Bet, Largest
+from trpo_lab.stats.bets import Bet, Chosen, Largest
 from trpo_lab.stats.decisions import EITHER_WAY
 from trpo_lab.stats.intervals import shared_environments
 from trpo_lab.stats.matches import BY_MEAN, BY_RANK, Match, estimate_of, leads_of
@@ -36,6 +38,13 @@ NO_SCALE = (
 )
 
 
+def why_no_mean(measure: Measure, scales: Mapping[str, Scale | None]) -> str | None:
+    if not (bare := [env for env, scale in scales.items() if not scale]):
+        return None
+    unbounded = f"The {measure.name} has no bounds, so its mean cannot be judged."
+    return NO_SCALE.format(listed(bare)) if measure.is_return else unbounded
+
+
 @dataclass(frozen=True)
 class Lead:
     bet: Bet
@@ -55,6 +64,8 @@ class Duel:
     """On the share of wins if `by` says rank, else on the mean."""
     threshold: float = EITHER_WAY
     where: Literal["pooled", "some"] = "pooled"
+    among: int = 1
+    """The comparisons from which the data picked this one."""
 
     @property
     def environments(self) -> list[str]:
@@ -85,11 +96,30 @@ class Duel:
         if self.by is None and by == "rank" and self.margin not in (None, DEFAULT_MARGIN):
             verdict = verdict.noting(
                 f"The margin of {number(self.margin)} is on the mean, which has no scale here. A margin on "
-                "the share of wins takes `by` to be rank."
+                "the share of wins takes by='rank'."
             )
         other = self._answer("rank" if by == "mean" else "mean", envs)
         other = account_for_runs(other, self.results, [self.a, self.b], self.measure)
         return replace(verdict.noting(*self._notes_on_partners(envs)), other=other)
+
+    def overall(self, by: By | None = None, envs: Sequence[str] | None = None) -> Verdict:
+        """One question, on the environments together and not on each."""
+        if objection := self.objection():
+            return objection
+        envs = envs or self.environments
+        by = by or self.question(envs)
+        verdict = self._verdict(by, envs, self.lead(by, envs))
+        return account_for_runs(verdict, self.results, [self.a, self.b], self.measure, envs)
+
+    def tally(self, envs: Sequence[str]) -> tuple[int, int, int]:
+        """Wins, ties and meetings of the runs with a value: seed by seed if paired, else all with all."""
+        leads = []
+        for env in envs:
+            match = Match.of(self._merits[self.a][env], self._merits[self.b][env], self._paired)
+            ours, theirs = match.pairs if self._paired else np.meshgrid(match.ours, match.theirs)
+            leads.append(BY_RANK.lead(ours, theirs)[~np.isnan(ours) & ~np.isnan(theirs)])
+        signs = np.concatenate(leads)
+        return int((signs > 0).sum()), int((signs == 0).sum()), len(signs)
 
     def lead(self, by: By, envs: Sequence[str]) -> Lead:
         contest, reach, values = BY_RANK, EVEN_SHARE, self._merits
@@ -104,6 +134,7 @@ class Duel:
         matches = [Match.of(values[self.a][env], values[self.b][env], self._paired) for env in envs]
         leads = leads_of(matches, contest, reach, self.results.own_streams or not self._paired)
         bet: Bet = RankTest.of(matches, leads) if by == "rank" and not self._paired else leads
+        bet = Chosen(bet, self.among) if self.among > 1 else bet
         return Lead(bet, estimate_of(matches, contest, leads), min(match.size for match in matches))
 
     @cached_property
@@ -127,9 +158,7 @@ class Duel:
         return {env: self.measure.scale(ours[env] + theirs[env]) for env in self.environments}
 
     def _answer(self, by: By, envs: Sequence[str]) -> Verdict:
-        if by == "mean" and (bare := [env for env in envs if not self._scales[env]]):
-            unbounded = f"The {self.measure.name} has no bounds, so its mean cannot be judged."
-            reason = NO_SCALE.format(listed(bare)) if self.measure.is_return else unbounded
+        if by == "mean" and (reason := why_no_mean(self.measure, {env: self._scales[env] for env in envs})):
             return replace(untestable(reason), by=by)
         leads = {env: self.lead(by, [env]) for env in envs}
         each = {env: self._verdict(by, [env], lead) for env, lead in leads.items()}

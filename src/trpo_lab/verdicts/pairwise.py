@@ -1,6 +1,7 @@
 """Verdicts on the scores of two arms, and on all the pairs of a sweep."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import combinations
 
@@ -22,12 +23,16 @@ def judge_scores(
     )
 
 
+def count_pairs(results: Results, arms: Iterable[str]) -> int:
+    """Arms that are the same runs are one arm as far as false alarms go."""
+    distinct = {frozenset(run.identity or arm for run in results.runs_of(arm)) for arm in arms}
+    return max(math.comb(len(distinct), 2), 1)
+
+
 def judge_all_pairs(results: Results, score: Score, margin: float | None = None) -> tuple[list[Verdict], str]:
     """A verdict for each pair, leader first, and a sentence on what it takes to hold with all the others."""
     samples = {arm: sample for arm in results.arms if (sample := results.scores(arm, score))}
-    # Arms that are the same runs are one arm as far as false alarms go.
-    distinct = {frozenset(run.identity or arm for run in results.runs_of(arm)) for arm in samples}
-    questions = max(math.comb(len(distinct), 2), 1)
+    questions = count_pairs(results, samples)
     ranked = sorted(
         samples,
         key=lambda arm: (

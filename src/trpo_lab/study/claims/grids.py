@@ -65,9 +65,14 @@ class GridScores:
 def unread(evidence: Evidence, *methods: str) -> Verdict | None:
     for method in methods:
         if method not in evidence.grids:
-            key = evidence.study.arms[method].vary
+            key = _unread_keys(evidence, method)
             return untestable(f"The arm {method} does not read {key}: every value gives the very same runs.")
     return None
+
+
+def _unread_keys(evidence: Evidence, method: str) -> str:
+    varied, unread = evidence.study.arms[method].varied, evidence.record.unread.get(method, [])
+    return listed([key for key in varied if key in unread] or varied)
 
 
 def judge_grids(
@@ -96,7 +101,7 @@ def _notes_on_unread(evidence: Evidence, *methods: str) -> list[str]:
     for method in methods:
         varied = evidence.results.arms[evidence.main_arm(method)]
         if fixed := [env for env in evidence.results.scales if env not in varied]:
-            key = evidence.study.arms[method].vary
+            key = _unread_keys(evidence, method)
             notes.append(f"Left out, as {method} does not read {key} there: {listed(fixed)}.")
     return notes
 

@@ -16,7 +16,7 @@ from trpo_lab.study.declaration import Insensitive
 from trpo_lab.study.evidence import Evidence
 from trpo_lab.verdicts.measure import Measure
 from trpo_lab.verdicts.verdict import Outcome, Trial, Verdict, needing, with_parts
-from trpo_lab.wording import counted, number
+from trpo_lab.wording import counted, listed, number
 
 METHOD = (
     "“Insensitive” is judged task by task. It is supported when, on every task, every pair of settings is "
@@ -37,14 +37,20 @@ def judge_insensitive(evidence: Evidence, claim: Insensitive) -> Verdict:
         if claim.decades is None or abs(math.log10(point)) <= claim.decades + 1e-9
     }
     points, arms = list(grid), list(grid.values())
-    labels = [f"{'×' if evidence.is_centred(claim.arm) else ''}{point:.3g}" for point in points]
-    span = f"{len(grid)} values of {evidence.study.arms[claim.arm].vary}, from {labels[0]} to {labels[-1]}"
+    keys = evidence.study.arms[claim.arm].varied
+    if is_line := len(keys) == 1:
+        labels = [f"{'×' if evidence.is_centred(claim.arm) else ''}{point:.3g}" for point in points]
+        span = f"{len(grid)} values of {keys[0]}, from {labels[0]} to {labels[-1]}"
+    else:
+        labels = [arm.removeprefix(f"{claim.arm} ") for arm in arms]
+        span = f"{len(grid)} combinations of {listed(keys)}"
 
     def judge(envs: Sequence[str], measure: Measure) -> Verdict:
         tasks = {env: GridScores.of(evidence.results, arms, env, measure) for env in envs}
         bets = {env: Gap.of(task.scores, task.planned) for env, task in tasks.items()}
         close = {env: shown_close(bet, len(arms), claim.margin) for env, bet in bets.items()}
-        widths = {env: Widths.of(points, tasks[env], bets[env], claim.margin) for env in envs}
+        widths = {env: Widths.of(points, tasks[env], bets[env], claim.margin) for env in envs if is_line}
+        details = {env: width.details() for env, width in widths.items()}
 
         def verdict_on(bet: Bet, env: str, place: str = "") -> Verdict:
             task, (best, worst) = tasks[env], tasks[env].widest_pair()
@@ -53,7 +59,7 @@ def judge_insensitive(evidence: Evidence, claim: Insensitive) -> Verdict:
             return _judge_gap(bet, task.gap(), task.seeds, subject, claim.margin)
 
         each = {
-            env: replace(verdict_on(bets[env], env), seeds=task.counts(env), details=widths[env].details())
+            env: replace(verdict_on(bets[env], env), seeds=task.counts(env), details=details.get(env, {}))
             for env, task in tasks.items()
         }
         widest = max(tasks, key=lambda env: tasks[env].gap())

@@ -38,7 +38,7 @@ def judge_less_sensitive(evidence: Evidence, claim: LessSensitive) -> Verdict:
         return untestable("Listed values are not equally wide grids around each method's own best.")
     if evidence.study.sensitivity.points > MAX_COMPARED_POINTS:
         return untestable(f"Grids of over {MAX_COMPARED_POINTS} points have too many pairs to compare.")
-    keys = {evidence.study.arms[method].vary for method in methods}
+    keys = {evidence.study.arms[method].varied[0] for method in methods}
     if len(keys) == 1 and results.same_runs(*map(evidence.main_arm, methods)):
         return same_runs_verdict(*methods)
     grids = {method: list(evidence.grids[method].values()) for method in methods}
