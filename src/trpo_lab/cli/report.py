@@ -76,8 +76,6 @@ def report(
     from trpo_lab.verdicts.comparison import check_margin, metric_of
 
     check_margin(margin)
-    if every_sweep and sweep:
-        raise UserError("--all takes every sweep and --sweep takes one. Give one of the two.")
     paths, names = [], [*(sources or []), *([experiment] if experiment else [])]
     if from_files:
         if sweep and not experiment:

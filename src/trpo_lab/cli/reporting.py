@@ -18,12 +18,12 @@ from trpo_lab.report.build import (
     report_pairs,
 )
 from trpo_lab.report.canvas import Canvas
-from trpo_lab.report.sweeps import sweep_findings
 from trpo_lab.results.filters import Filter
 from trpo_lab.results.imported import imported_results, joined_results
 from trpo_lab.results.readers.files import read_paths
 from trpo_lab.results.readers.mlflow_experiment import PREFIX
 from trpo_lab.results.readers.request import Request
+from trpo_lab.results.runs import Results
 from trpo_lab.results.tracked import (
     experiment_results,
     history_from,
@@ -31,6 +31,7 @@ from trpo_lab.results.tracked import (
     sweep_results,
     with_metric,
 )
+from trpo_lab.study.reporting import findings_of
 from trpo_lab.tracking.fingerprint import hash_of
 from trpo_lab.tracking.records import SweepRecord
 from trpo_lab.wording import counted
@@ -53,6 +54,10 @@ class Selection:
     every_sweep: bool = False
     where: Sequence[str] = ()
 
+    def __post_init__(self) -> None:
+        if self.every_sweep and self.sweep:
+            raise UserError("--all takes every sweep and --sweep takes one. Give one of the two.")
+
     @property
     def is_whole(self) -> bool:
         return self.every_sweep or bool(self.where and not self.sweep)
@@ -63,6 +68,26 @@ class Selection:
         from trpo_lab.cli.overrides import parse_filter  # only a filter needs Hydra
 
         return parse_filter(self.where)
+
+    def record(self, reader: Reader, experiment: str) -> SweepRecord | None:
+        return None if self.is_whole else reader.sweep(experiment, self.sweep)
+
+    def source(self, record: SweepRecord | None) -> str:
+        sweep = f"sweep {record.id}" if record else "every sweep"
+        return f"{sweep}, where {' and '.join(self.where)}" if self.where else sweep
+
+    def in_pairs(
+        self, reader: Reader, experiment: str, record: SweepRecord | None, normalize: bool
+    ) -> Results:
+        """A study's claims are about its own runs and measures, so here its arms are compared in pairs."""
+        if record:
+            results = sweep_results(reader, record, normalize, self.filter())
+            return replace(results, runs=[replace(run, labels={}) for run in results.runs])
+        results = experiment_results(reader, experiment, normalize, self.filter())
+        if not results.runs:
+            raise UserError(f"The experiment '{experiment}' holds no run.")
+        results.notes.append(WHOLE_EXPERIMENT)
+        return results
 
 
 def report_of(
@@ -86,26 +111,16 @@ def report_of(
         return report_of(Selection(), [PREFIX + experiment], request, options, out, reports)
     if not paths and request.flags():
         raise UserError(f"{request.flags()[0]} is for other people's results. Put --from before the files.")
-    if ours.is_whole:
-        results = experiment_results(reader, experiment, options.normalize, where)
-        if not results.runs:
-            raise UserError(f"The experiment '{experiment}' holds no run.")
-        results.notes.append(WHOLE_EXPERIMENT)
-        name, chosen, source = f"all-{hash_of(experiment)[:8]}", ["--all"], "every sweep"
-    else:
-        record = reader.sweep(experiment, ours.sweep)
-        if not (paths or metric or where):
-            return report_sweep(reader, record, folder(record.id), options), []
-        # A study's claims are about its own runs and measures, so here its arms are compared in pairs.
-        results = sweep_results(reader, record, options.normalize, where)
-        results = replace(results, runs=[replace(run, labels={}) for run in results.runs])
-        name, chosen, source = record.id, ["--sweep", record.id], f"sweep {record.id}"
-    if where:
-        name, source = f"{name}-where-{hash_of(where)[:8]}", f"{source}, where {' and '.join(ours.where)}"
+    record = ours.record(reader, experiment)
+    if record and not (paths or metric or where):
+        return report_sweep(reader, record, folder(record.id), options), []
+    results, source = ours.in_pairs(reader, experiment, record, options.normalize), ours.source(record)
+    name = record.id if record else f"all-{hash_of(experiment)[:8]}"
+    name += f"-where-{hash_of(where)[:8]}" if where else ""
     chosen = [
         "--experiment",
         experiment,
-        *chosen,
+        *(["--sweep", record.id] if record else ["--all"]),
         *(word for each in ours.where for word in ("--where", each)),
     ]
     origin = origin_of(reader, experiment, results, source)
@@ -123,24 +138,9 @@ def report_sweep(
 ) -> ReportSummary:
     """Write the sweep's report into `out`. It is stored in MLflow too, unless options alter its numbers."""
     options = options or Options()
-    if record.study and (not options.normalize or options.margin is not None):
-        raise UserError(
-            "A study's margins are declared with it, so --margin and --no-normalize do not apply."
-        )
     results = sweep_results(reader, record, options.normalize)
     canvas, history = Canvas(results, options.formats), history_from(reader)
-    if record.study:
-        # Only a study's report pays for these imports.
-        from trpo_lab.study.declaration import StudyRecord
-        from trpo_lab.study.evidence import Evidence
-        from trpo_lab.study.findings import study_findings
-
-        evidence = Evidence(StudyRecord.model_validate(record.study), results, history)
-        score = options.score or evidence.study.score
-        title, findings = evidence.study.name, study_findings(evidence, canvas, score)
-    else:
-        score = options.score or "final"
-        title, findings = record.experiment, sweep_findings(canvas, score, options.margin)
+    title, score, findings = findings_of(record.experiment, record.study, canvas, history, options)
     chosen = [record.experiment, "--sweep", record.id]
     origin = replace(
         origin_of(reader, record.experiment, results, f"sweep {record.id}"),

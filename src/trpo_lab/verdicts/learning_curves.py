@@ -35,7 +35,7 @@ def settled(run: Run) -> Curve:
     return Curve(curve.steps[start:], curve.values[start:])
 
 
-def _gain(run: Run) -> float:
+def gain(run: Run) -> float:
     if run.status == "diverged" or not run.curve:
         return 0.0
     return float(run.curve.level() - settled(run).values[0])
@@ -43,7 +43,7 @@ def _gain(run: Run) -> float:
 
 def best_gain(results: Results, arms: Sequence[str], env: str) -> float | None:
     """None if no run has a result: that is no reason to leave an environment out."""
-    cells = [[_gain(run) for run in results.arms[arm][env] if run.status != "missing"] for arm in arms]
+    cells = [[gain(run) for run in results.arms[arm][env] if run.status != "missing"] for arm in arms]
     return max((fmean(gains) for gains in cells if gains), default=None)
 
 
