@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from trpo_lab.cli.export import export, verify
 from trpo_lab.cli.report import report
 
 app = typer.Typer(
@@ -45,6 +46,8 @@ def run() -> None:
 
 
 app.command()(report)
+app.command()(export)
+app.command()(verify)
 
 
 @app.command()
