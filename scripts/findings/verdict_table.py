@@ -1,16 +1,18 @@
 """Prints the README's table of verdicts from the findings."""
 
+import json
 from pathlib import Path
 from typing import Any
 
-from publish import FINDINGS, read, read_plans
+from publish import FINDINGS, read_plans
 
 SMALL_LEAD = "though by less than the margin"
 
 
 def claims(folder: Path) -> dict[str, dict[str, Any]]:
     report = folder / "report.json"
-    return {claim["name"]: claim for claim in read(report)["claims"]} if report.exists() else {}
+    found = json.loads(report.read_bytes())["claims"] if report.exists() else []
+    return {claim["name"]: claim for claim in found}
 
 
 def cell(claim: dict[str, Any] | None) -> str:

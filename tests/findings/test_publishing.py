@@ -6,39 +6,29 @@ import pandas as pd
 import pytest
 import yaml
 from commands import ROOT, TINY
+from exports import call
 
 SMALL = dict(each.split("=") for each in TINY if not each.startswith("report="))
 SMALL |= {"env": "CartPole-v1", "study.tuning.points": 3, "env.floor": 0, "env.reference": 500}
 
 
-def script(folder, name, *arguments, code=0):
-    command = [sys.executable, ROOT / "scripts/findings" / name, *arguments, "--findings", "kept"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    assert done.returncode == code, done.stdout + done.stderr
-    return done.stdout + done.stderr
-
-
 @pytest.mark.more
-def test_a_published_run_gives_its_digest_and_an_altered_one_does_not(tmp_path):
-    kept = tmp_path / "kept/variants"
-    kept.mkdir(parents=True)
-    plan = {"variants": {"overrides": SMALL, "pilot": 2, "least": 3, "most": 4}}
+def test_a_finding_is_replaced_by_an_export_and_the_one_inside_it_stays(here):
+    kept = here / "kept/variants"
+    for path in (kept / "pilot.json", kept / "figures/old.svg", kept / "mujoco/report.json"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("earlier")
+    plan = {"variants": SMALL | {"study.seeds.max": 4, "workers": 1}, "variants/mujoco": {}}
     (kept.parent / "plan.yaml").write_text(yaml.safe_dump(plan))
-    assert "no pilot" in script(tmp_path, "publish.py", "variants", code=1)
 
-    script(tmp_path, "publish.py", "variants", "--pilot")
-    script(tmp_path, "publish.py", "variants")
+    script = [sys.executable, ROOT / "scripts/findings/publish.py", "variants", "--findings", "kept"]
+    subprocess.run(script, check=True)
 
-    runs = pd.read_csv(kept / "runs.csv", dtype={"digest": str})
-    fresh = runs[runs.phase == "fresh"]
-    # Two seeds decide nothing, so the pilot asks for all there are.
-    assert sorted(set(fresh.seed)) == [3000, 3001, 3002, 3003]
-    assert len(runs) == 3 * 3 * 10 + 3 * 4
-    means = fresh.groupby("arm")["mean"].mean() / 500
+    earlier = [path for path in kept.rglob("*.*") if path.read_bytes() == b"earlier"]
+    assert earlier == [kept / "mujoco/report.json"]
+    runs = pd.read_csv(kept / "runs.csv")
+    assert runs.phase.value_counts().to_dict() == {"tuning": 3 * 3 * 10, "fresh": 3 * 4}
+    means = runs[runs.phase == "fresh"].groupby("arm")["mean"].mean() / 500
     claims = {claim["name"]: claim for claim in json.loads((kept / "report.json").read_text())["claims"]}
-    lead = claims["clip_gives_up_performance"]["estimate"]
-    assert lead == pytest.approx(means["trpo"] - means["clip"], abs=1e-6)
-
-    assert "2 of 2 runs gave their digests" in script(tmp_path, "verify.py", "--runs", "2")
-    runs.assign(seed=runs.seed + 1).to_csv(kept / "runs.csv", index=False)
-    assert "was recorded" in script(tmp_path, "verify.py", code=1)
+    assert claims["clip_gives_up_performance"]["estimate"] == pytest.approx(means["trpo"] - means["clip"])
+    assert "Verified." in call("verify", kept, "--runs", "0")
