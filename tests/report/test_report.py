@@ -241,9 +241,9 @@ def test_the_command_reads_a_glob_and_imports_no_heavy_library(tmp_path):
     for name in "ab":
         (tmp_path / f"{name}.csv").write_text(f",{name}\n0,1\n1,2\n2,4\n")
     script = (
-        "import sys; from trpo_lab.cli.commands import app\n"
-        "app(['report', '--from', 'a.csv', 'b.csv', '--out', 'o'], standalone_mode=False)\n"
-        "print({'torch', 'mlflow', 'hydra'} & set(sys.modules))"
+        "import sys; from trpo_lab.cli.main import main\n"
+        "try: main(['report', '--from', 'a.csv', 'b.csv', '--out', 'o'])\n"
+        "finally: print({'torch', 'mlflow', 'hydra', 'scipy.stats'} & set(sys.modules)); import scipy.stats"
     )
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True

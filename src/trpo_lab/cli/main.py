@@ -6,6 +6,7 @@ import gc
 import sys
 from collections.abc import Sequence
 
+from trpo_lab.cli.lean_imports import skip_seaborns_extras
 from trpo_lab.cli.stopping import stopping_on_signals
 from trpo_lab.errors import SweepFailed, UserError
 from trpo_lab.tracking.secrets import redact
@@ -18,6 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # Imports and logging make millions of objects, and little of it is garbage.
     gc.set_threshold(100_000, 20, 100)
     atexit.register(gc.freeze)
+    skip_seaborns_extras()
     try:
         with stopping_on_signals():
             if arguments[:1] == ["run"]:

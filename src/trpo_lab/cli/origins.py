@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from trpo_lab.cli.command_lines import as_override, more_seeds, with_overrides
+from trpo_lab.config.limits import MAX_RUNS
 from trpo_lab.report.findings import Findings
 from trpo_lab.report.origin import Origin
 from trpo_lab.results.runs import Results, Run
@@ -43,6 +44,8 @@ def settling_command(record: SweepRecord, findings: Findings) -> str:
     if not (findings.still_open and (count := findings.still_open.seeds)):
         return ""
     count = max(count, len(seeds) + 1)
+    if count * sum(map(len, results.arms.values())) > MAX_RUNS:
+        return ""
     if record.study and isinstance(record.study["declared"]["seeds"], dict):
         return with_overrides(record.command, {"study.seeds.max": str(count)})
     return with_overrides(record.command, {"seed": more_seeds(seeds, count)})

@@ -7,6 +7,7 @@ from itertools import combinations, product
 
 import pandas as pd
 import seaborn as sns
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from trpo_lab.report.canvas import COLOURS, Canvas, Sketch
@@ -17,6 +18,8 @@ from trpo_lab.results.runs import Score
 type Designs = Mapping[str, Design]
 """By the study's arm; a sweep has one, with no name."""
 
+SHADES = colormaps["viridis"].resampled(48)
+"""With 50 or more, Matplotlib draws the colour bar as a bitmap."""
 MOST_LABELLED_CELLS = 10
 MOST_TICKS = 12
 TICK_LENGTH = 12
@@ -51,7 +54,7 @@ def heat_maps(canvas: Canvas, designs: Designs, score: Score) -> Figure:
         sns.heatmap(
             means,
             ax=axes,
-            cmap="viridis",
+            cmap=SHADES,
             annot=max(means.shape) <= MOST_LABELLED_CELLS,
             fmt=".0f" if data["mean"].abs().max() >= 100 else ".3g",
             annot_kws={"size": 8 if len(columns) < 7 else 6},
@@ -59,7 +62,6 @@ def heat_maps(canvas: Canvas, designs: Designs, score: Score) -> Figure:
             yticklabels=_ticks(rows),
             cbar_ax=axes.inset_axes((1.03, 0, 0.04, 1)),
         )
-        axes.collections[0].colorbar.solids.set_rasterized(False)  # type: ignore[union-attr]
         axes.set(xlabel=data.columns[1], ylabel=data.columns[0])
         axes.tick_params("x", labelrotation=90)
         axes.tick_params("y", labelrotation=0)

@@ -65,7 +65,8 @@ def main_table(results: Results, findings: Findings, origin: Origin) -> Table:
     for arm in findings.arms_to_draw:
         samples = [results.sample(arm, measure) for measure in measures.values()]
         for env in results.arms[arm]:
-            name = f"{arm} on {env}" if len(results.scales) > 1 else arm
+            name = f"{findings.ranking.short(arm)}: {arm}" if results.trials else arm
+            name += f" on {env}" * (len(results.scales) > 1)
             rows.append([origin.linked(name, arm, env), *(mean_on(each, env).estimate for each in samples)])
     caption = _sentences(
         "Means over seeds, of the measures that the answers explain.",

@@ -1,7 +1,7 @@
 """A learning curve, and the measures of one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,6 +15,7 @@ class Curve:
 
     steps: np.ndarray
     values: np.ndarray
+    _means: dict[float, float] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, steps: Sequence[float] | np.ndarray, values: Sequence[float] | np.ndarray) -> Curve:
@@ -38,8 +39,10 @@ class Curve:
         A plain mean would overweight short episodes where an iteration is one episode. A run that
         stopped early keeps its policy, so it counts at its last level for the steps that are left.
         """
-        weights = np.append(np.diff(self.steps, prepend=0), max(budget - self.steps[-1], 0))
-        return float(np.average(np.append(self.values, self.level()), weights=weights))
+        if budget not in self._means:  # a report asks once for each comparison
+            weights = np.append(np.diff(self.steps, prepend=0), max(budget - self.steps[-1], 0))
+            self._means[budget] = float(np.average(np.append(self.values, self.level()), weights=weights))
+        return self._means[budget]
 
     def windows(self, ends: np.ndarray) -> np.ndarray:
         """The mean within each window `(ends[i-1], ends[i]]`, or NaN. The last takes any later points."""

@@ -34,6 +34,11 @@ class OpenQuestions:
     """The seeds an arm to ask for next."""
 
 
+def rivals_to_name(arms: int) -> int:
+    """All of a few. Among many, the runner-up says how close it is, and more would bury that."""
+    return NAMED_ARMS if arms <= NAMED_ARMS + 1 else 1
+
+
 def standings(averages: Mapping[str, float]) -> str:
     """`averages` has the best first."""
     best = next(iter(averages.values()))
@@ -43,4 +48,7 @@ def standings(averages: Mapping[str, float]) -> str:
         opening = f"{listed(leaders, NAMED_ARMS)} are level. Each averages {number(best)}"
     else:
         opening = f"{leaders[0]} {'leads. It ' if rest else ''}averages {number(best)}"
-    return f"{opening}, against {listed(rest[:NAMED_ARMS])}." if rest else f"{opening}."
+    named = rest[: rivals_to_name(len(averages))]
+    if len(named) < len(rest):
+        return f"{opening}; next is {named[0]}."
+    return f"{opening}, against {listed(named)}." if named else f"{opening}."

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from trpo_lab.results.runs import Results, Score
 from trpo_lab.stats.intervals import Sample, mean_of, shared_environments
-from trpo_lab.verdicts.answer import Answer, OpenQuestions, standings
+from trpo_lab.verdicts.answer import NAMED_ARMS, Answer, OpenQuestions, rivals_to_name, standings
 from trpo_lab.verdicts.duel import Duel
 from trpo_lab.verdicts.likeness import why_unlike
 from trpo_lab.verdicts.measure import score_measure
@@ -14,7 +14,6 @@ from trpo_lab.verdicts.pairwise import count_pairs
 from trpo_lab.verdicts.verdict import Verdict
 from trpo_lab.wording import counted, listed, number
 
-NAMED_RIVALS = 3
 AFFORDABLE_SEEDS = 200
 
 
@@ -47,7 +46,9 @@ class Ranking:
         return len(self.scores) * count_pairs(self.results, self.arms)
 
     def short(self, arm: str) -> str:
-        """`trpo` for `variant=trpo`, where every arm is named so."""
+        """`trpo` for `variant=trpo`, where every arm is named so; a trial goes by its number."""
+        if trials := [trial for trial, tried in self.results.trials.items() if tried == arm]:
+            return f"trial {trials[0]}"
         return arm.removeprefix("variant=") if self._are_variants else arm
 
     @cached_property
@@ -113,7 +114,7 @@ class Ranking:
 
     def _wins(self, leader: str, duels: Mapping[str, Duel]) -> str:
         records = []
-        for rival, duel in list(duels.items())[:NAMED_RIVALS]:
+        for rival, duel in list(duels.items())[: rivals_to_name(len(duels) + 1)]:
             wins, ties, pairs = duel.tally(self.environments)
             unit = "seed" if len(self.environments) == 1 else "paired run"
             if not self.results.is_paired(leader, rival):
@@ -130,8 +131,7 @@ class Ranking:
 
     def _shown(self, leader: str, tests: Mapping[str, Verdict]) -> str:
         def rivals(*outcomes: str) -> str:
-            found = [self.short(rival) for rival, test in tests.items() if test.outcome in outcomes]
-            return listed(found) if len(found) <= NAMED_RIVALS else f"{len(found):,} of the other arms"
+            return self._named([rival for rival, test in tests.items() if test.outcome in outcomes])
 
         name, facts = self.short(leader), []
         if beaten := rivals("ahead", "ahead by less than the margin"):
@@ -142,17 +142,25 @@ class Ranking:
             facts.append(f"Against {even}, {name} wins between 40% and 60% of the time, a tie counting half.")
         return " ".join(facts)
 
+    def _named(self, rivals: Sequence[str]) -> str:
+        return listed(map(self.short, rivals)) if len(rivals) <= NAMED_ARMS else f"{len(rivals):,} other arms"
+
     def still_open(self, answers: Sequence[Answer]) -> OpenQuestions:
         topics, needs = [], []
         for answer in answers:
             tests = {rival: test for rival, test in answer.tests.items() if test.verdict == "inconclusive"}
             needs += [test.seeds_needed for test in tests.values()]
             if tests and answer.leader:
-                others = listed(map(self.short, tests), NAMED_RIVALS)
+                others = self._named(list(tests))
                 topic = answer.question.rstrip("?").lower()
                 topics.append(f"{topic} ({self.short(answer.leader)} against {others})")
+        if (
+            any(test.verdict == "untestable" for answer in answers for test in answer.tests.values())
+            and not topics
+        ):
+            return OpenQuestions("Some of these arms cannot be compared; the verdicts say why.")
         if not topics:
-            return OpenQuestions("No comparison with the leaders needs more seeds.")
+            return OpenQuestions("No comparison with a leader needs more seeds.")
         return open_questions(f"No test has decided {' or '.join(topics)}.", needs)
 
 
