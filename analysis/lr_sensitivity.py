@@ -9,6 +9,7 @@ Copy this file to look at a grid in another way. It describes; the study's repor
 import argparse
 from pathlib import Path
 
+import pandas as pd
 import seaborn as sns
 
 import trpo_lab
@@ -23,6 +24,7 @@ if "point" not in frame:
     parser.error(f"no arm of {arguments.experiment} varies a setting")
 
 # The seed is the unit: keep each run's last row, which holds its evaluation.
+frame["point"] = pd.to_numeric(frame["point"], errors="coerce")  # an arm that varies two settings has pairs
 runs = frame.dropna(subset="point").groupby(["arm", "env", "seed"]).tail(1)
 print(runs["status"].value_counts().to_string(header=False))
 runs = runs[runs["status"] != "missing"]

@@ -155,3 +155,14 @@ def test_the_sensitivity_script(tracker, monkeypatch, tmp_path):
             tracker.log(run, 80, status=status, noise=0)
     found = run_script("lr_sensitivity.py", monkeypatch, "--out", tmp_path / "figure.svg")
     assert found["means"].to_numpy().tolist() == [[pytest.approx(0.8), 0]]
+
+
+@pytest.mark.more
+def test_the_heat_map_script(tracker, monkeypatch, tmp_path):
+    tracker.record.runs = []
+    for lr, delta in ((1, 1), (1, 2), (2, 1), (2, 2)):
+        runs = tracker.add({"lr": lr, "delta": delta}, [10 * lr + delta] * 2, noise=0)
+    tracker.log(runs[0], 22, status="diverged")
+    found = run_script("heat_map.py", monkeypatch, "demo", "lr", "delta", "--out", tmp_path / "figure.svg")
+    assert found["means"].to_numpy().tolist() == [[11, 12], [21, 11]]
+    assert (tmp_path / "figure.svg").exists()
