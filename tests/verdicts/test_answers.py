@@ -9,8 +9,8 @@ from fake_tracker import FakeTracker
 
 from trpo_lab.report.findings import answers_of
 from trpo_lab.results.design import Design
-from trpo_lab.results.runs import Results, Run
-from trpo_lab.results.tracked import sweep_results
+from trpo_lab.results.runs import Metric, Results, Run
+from trpo_lab.results.tracked import sweep_results, with_metric
 from trpo_lab.stats.bets import ON_WINS
 from trpo_lab.verdicts.effects import judge_effects
 from trpo_lab.verdicts.ranking import Ranking
@@ -137,3 +137,9 @@ def test_luck_alone_seldom_shows_a_leader_or_an_effect():
         effects = [verdict for verdict in judge_effects(design, "final") if verdict.holds_together]
         false += [any(verdict.verdict == "supported" for verdict in each) for each in (tests, effects)]
     assert (false <= math.floor(0.05 * trials)).all()
+
+
+def test_a_single_evaluation_says_nothing_of_speed():
+    tracker = racing(3, clip=3, trpo=10)
+    results = with_metric(tracker, sweep_results(tracker, tracker.record), Metric("eval/return"))
+    assert [answer.name for answer in answers_of(Ranking(results, list(results.arms)))] == ["final", "cost"]

@@ -69,7 +69,8 @@ def main_table(results: Results, findings: Findings, origin: Origin) -> Table:
             name += f" on {env}" * (len(results.scales) > 1)
             rows.append([origin.linked(name, arm, env), *(mean_on(each, env).estimate for each in samples)])
     caption = _sentences(
-        "Means over seeds, of the measures that the answers explain.",
+        "Means over seeds.",
+        *(answer.term for answer in findings.answers if findings.are_declared),
         _which_arms(results, findings.arms_to_draw),
         origin.link_note if origin.links else "",
     )

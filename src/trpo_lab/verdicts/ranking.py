@@ -37,8 +37,10 @@ class Ranking:
     @cached_property
     def scores(self) -> list[Score]:
         runs = [run for run in self.results.runs_of(*self.arms) if run.status == "finished"]
-        has_curves = all(run.budget or len(run.curve) > 1 or run.mean is not None for run in runs)
-        return ["final", "mean"] if has_curves else ["final"]
+        bare = [run for run in runs if len(run.curve) < 2 and run.mean is None]
+        # One of our runs may have ended few episodes. Any other single number says nothing of the way there.
+        are_excused = not self.results.metric and all(run.budget for run in bare) and len(bare) < len(runs)
+        return ["final", "mean"] if are_excused or not bare else ["final"]
 
     @cached_property
     def comparisons(self) -> int:

@@ -15,7 +15,8 @@ def seconds(run: Run) -> float | None:
 
 def steadiness(ranking: Ranking) -> Answer | None:
     results = ranking.results
-    if ranking.obstacle or not results.has_floor or "mean" not in ranking.scores:
+    has_curves = "mean" in ranking.scores and any(run.curve for run in results.runs)
+    if ranking.obstacle or not results.has_floor or not has_curves:
         return None
     learners = [
         arm
