@@ -123,7 +123,9 @@ def test_a_spreadsheet_may_sort_and_translate_the_table_but_not_round_it(sweep):
 def test_a_changed_verdict_is_named_even_if_its_checksum_was_changed_too(study):
     edit_json(study / "report.json", lambda report: report["claims"][0].update(verdict="refuted"))
     assert "report.json is not as it was exported." in verify(study, code=1)
+    edit_json(study / "export.json", lambda manifest: manifest["judged_with"].update(scipy="0.9"))
     rewrite_checksums(study)
+    assert "version: scipy was 0.9 and is now" in verify(study, code=1)
     assert '\'faster\' has verdict = "refuted", but its runs give "inconclusive"' in verify(study, code=1)
 
 
@@ -156,7 +158,7 @@ def test_a_changed_tuning_score_or_curve_no_longer_gives_what_was_reported(study
         ("files/numpy.py", "", 1, "files/numpy.py is not listed"),
         ("export.json", None, 2, "is not an export"),
         ("export.json", '{"format": 2}', 2, "Upgrade to open it"),
-        ("export.json", '{"format": 1}', 2, "export.json is malformed: experiment: Field required"),
+        ("export.json", '{"format": 1}', 2, "export.json is malformed: judged_with: Field required"),
         ("export.json", "[", 2, "export.json is malformed"),
         ("SHA256SUMS", "0  ../../a", 2, "'../../a' lies outside the export"),
         ("settings.jsonl", "", 2, "names settings.jsonl's line 1, and there is none"),
@@ -193,3 +195,9 @@ def test_code_that_the_settings_name_is_shown_and_not_run(sweep, tmp_path, setti
     assert shown in listing
     assert "files/theirs.py\nNothing was run." in listing
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_link_cannot_hide_code(sweep, tmp_path):
+    (sweep / "files").mkdir()
+    (sweep / "files/theirs").symlink_to(tmp_path)
+    assert "files/theirs is malformed: it is a link" in verify(sweep, code=2)

@@ -3,7 +3,6 @@
 import secrets
 import sys
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -55,7 +54,7 @@ def export(
         record = record and replace(record, study=None)
     source = Source(reader, experiment, ours.source(record), results, record)
     export_runs(
-        source, out, Options(score, normalize, margin), Extras(config_dir, include or (), html), print
+        source, out, Options(score, normalize, margin), Extras(config_dir, include or (), html), typer.echo
     )
 
 
@@ -74,7 +73,7 @@ def verify(
     def is_trusted() -> bool:
         return trust or (bool(sys.stdin) and sys.stdin.isatty() and typer.confirm("Run it?"))
 
-    verification = Verification(folder, partial(print, flush=True))
+    verification = Verification(folder, typer.echo)
     draw = Draw(runs, secrets.randbits(32) if seed is None else seed, only or ())
     verification.check_runs(verification.check_contents(), draw, is_trusted)
     if verification.differences:

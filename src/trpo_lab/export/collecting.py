@@ -21,6 +21,7 @@ from trpo_lab.export.contents import (
     Provenance,
 )
 from trpo_lab.export.disguise import Disguise
+from trpo_lab.export.judging import judging_versions
 from trpo_lab.export.outcome import Outcome, portable
 from trpo_lab.export.own_files import Gathering, roots_of
 from trpo_lab.report.build import Options
@@ -111,6 +112,7 @@ def collect(source: Source, options: Options, config_dir: Path | None, included:
         files.include(path)
     manifest = Manifest(
         format=FORMAT,
+        judged_with=judging_versions(),
         experiment=disguise(source.experiment),
         source=disguise(redact(source.description)),
         command=disguise(redact(record.command)) if record else "",

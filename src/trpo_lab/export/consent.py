@@ -26,9 +26,7 @@ def foreign_code(specs: Sequence[RunSpec | Program], files: Path, reads_files: b
 def _named_by(spec: RunSpec | Program) -> Iterator[str]:
     if isinstance(spec, Program):
         yield f"the command {shlex.join(spec.parameters['command'])}"
-        yield from (
-            f"with {{{key}}} = {value}" for key, value in spec.parameters.items() if "command" not in key
-        )
+        yield from (f"with {{{key}}} = {value}" for key, value in spec.parameters.items() if key != "command")
         yield f"the reader of its log, {spec.reader}"
         given: list[object] = [spec.parameters]
     else:

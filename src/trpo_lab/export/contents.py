@@ -71,6 +71,8 @@ class OwnFiles(Stored):
 
 class Manifest(Stored):
     format: int
+    judged_with: dict[str, str]
+    """The versions that the report's verdicts come from."""
     experiment: str
     source: str
     """Which of its runs, in words."""

@@ -67,6 +67,8 @@ def check_is_export(folder: Path) -> None:
     with reading(folder / MANIFEST) as path:
         if (version := json.loads(path.read_bytes())["format"]) > FORMAT:
             raise UserError(f"This export has format {version}, from a later trpo-lab. Upgrade to open it.")
+    for link in filter(Path.is_symlink, [folder / OWN_FILES, *(folder / OWN_FILES).rglob("*")]):
+        raise _malformed(link, "it is a link, which could hide code, and an export has none")
 
 
 def changed_files(folder: Path) -> dict[str, str]:
@@ -74,7 +76,7 @@ def changed_files(folder: Path) -> dict[str, str]:
     with reading(folder / CHECKSUMS) as path:
         lines = (line.split("  ", 1) for line in path.read_text("utf-8").splitlines())
         recorded = {inside(name): checksum for checksum, name in lines}
-    own = (f"{OWN_FILES}/{name}" for name in files_under(folder / OWN_FILES) if "__pycache__" not in name)
+    own = (f"{OWN_FILES}/{name}" for name in files_under(folder / OWN_FILES) if not _is_cache(name))
     required = [MANIFEST, SETTINGS, RECORDS, CURVES, TABLE, "report.json", *own]
     changed = {name: f"is not listed in {CHECKSUMS}" for name in required if name not in recorded}
     for name, checksum in recorded.items():
@@ -132,6 +134,11 @@ def _malformed(path: Path, fault: str) -> UserError:
 def _check_refers[T](kind: str, numbers: set[int | None] | set[int], items: list[T], first: int) -> None:
     if unknown := set(numbers) - set(range(first, first + len(items))):
         raise ValueError(f"it names {kind} {unknown.pop()}, and there is none")
+
+
+def _is_cache(name: str) -> bool:
+    """Running the code by hand leaves these. Verifying never loads them."""
+    return "__pycache__" in Path(name).parts
 
 
 def _checksum(path: Path) -> str:

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
+from importlib.metadata import version
 from typing import Any
 
 from trpo_lab.export.contents import Export
@@ -66,6 +67,10 @@ def judge(export: Export, history: History) -> Judged:
     return Judged(results, evidence, verdicts, tuning_runs, choices)
 
 
+def judging_versions() -> dict[str, str]:
+    return {name: version(name) for name in ("trpo-lab", "numpy", "scipy")}
+
+
 def verdicts_in(report: dict[str, Any]) -> dict[str, Any]:
     """Of a report.json, by the names that `judge` gives them."""
     verdicts = {verdict["name"]: verdict for verdict in (*report["claims"], *report["effects"])}
@@ -91,10 +96,9 @@ def verdict_differences(before: dict[str, Any], verdicts: dict[str, Verdict]) ->
 def tuning_differences(judged: Judged) -> Iterator[str]:
     recorded = judged.evidence.record.choices if judged.evidence else []
     for before, now in zip(recorded, judged.choices, strict=True):
-        # Version 0.1 kept no certainty.
-        keys = {"best", "returns", "runs", "diverged"} | (
-            set() if before.certainty is None else {"certainty"}
-        )
+        keys = {"runs", "diverged", "best", "returns", "certainty"}
+        if before.certainty is None:  # version 0.1, which also left missing runs out of its means
+            keys -= {"certainty", *(("best", "returns") if before.missing else ())}
         if found := next(
             _differences(before.model_dump(include=keys), now.model_dump(include=keys), ""), None
         ):

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from unittest.mock import patch
 
 from pydantic import ValidationError
 
@@ -43,11 +42,7 @@ def spec_of(export: Export, run: ExportedRun) -> RunSpec | Program:
 @contextmanager
 def working_directory(files: Path | None, own: OwnFiles) -> Iterator[list[str]]:
     """A copy of `files`, so that no run writes into the export; without them, an empty folder."""
-    with (
-        tempfile.TemporaryDirectory(prefix="trpo-lab-", ignore_cleanup_errors=True) as name,
-        patch.dict(os.environ),
-        patch.object(sys, "path", list(sys.path)),
-    ):
+    with tempfile.TemporaryDirectory(prefix="trpo-lab-", ignore_cleanup_errors=True) as name, _restoring():
         here, own = Path(name).resolve() / "files", own if files else OwnFiles()
         if files and files.is_dir():
             shutil.copytree(files, here, ignore=shutil.ignore_patterns("__pycache__"))
@@ -64,6 +59,17 @@ def working_directory(files: Path | None, own: OwnFiles) -> Iterator[list[str]]:
         make_importable(folders)
         with chdir(here):
             yield folders
+
+
+@contextmanager
+def _restoring() -> Iterator[None]:
+    variables, path = dict(os.environ), list(sys.path)
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(variables)
+        sys.path[:] = path
 
 
 def repeat(export: Export, run: ExportedRun, code_folders: list[str]) -> list[str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trpo_lab.errors import UserError
+from trpo_lab.execution.reproduce import changes
 from trpo_lab.export.consent import foreign_code
 from trpo_lab.export.contents import Export, ExportedRun
 from trpo_lab.export.folder import (
@@ -18,7 +19,13 @@ from trpo_lab.export.folder import (
     read_export,
     reading,
 )
-from trpo_lab.export.judging import judge, tuning_differences, verdict_differences, verdicts_in
+from trpo_lab.export.judging import (
+    judge,
+    judging_versions,
+    tuning_differences,
+    verdict_differences,
+    verdicts_in,
+)
 from trpo_lab.export.retraining import repeat, spec_of, what_is_lacking, working_directory
 from trpo_lab.export.runs_table import runs_table, table_differences
 from trpo_lab.report.folder import MANIFEST as REPORT
@@ -60,9 +67,13 @@ class Verification:
             ) from None
         with reading(folder / REPORT) as path:
             reported = verdicts_in(json.loads(path.read_bytes()))
-            self._report([*verdict_differences(reported, judged.verdicts), *tuning_differences(judged)])
+        if others := [*verdict_differences(reported, judged.verdicts), *tuning_differences(judged)]:
+            self._report(others)
+            for line in changes("version", export.manifest.judged_with, judging_versions()):
+                self._say(line)
         with reading(folder / TABLE) as path:
-            self._report(list(table_differences(path, table, export, TABLE not in changed)))
+            cells = list(table_differences(path, table, export, TABLE not in changed))
+        self._report(cells)
         tuned = f" and {counted(len(judged.choices), 'choice')} of tuning" * bool(judged.choices)
         verdicts, runs = counted(len(judged.verdicts), "verdict"), counted(len(export.runs), "run")
         self._say(f"Recomputed {verdicts}{tuned} from {runs}.")
