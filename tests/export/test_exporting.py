@@ -116,6 +116,7 @@ def test_a_plain_sweep_with_lost_runs_and_no_run_folders(here, tmp_path):
     runs = store.search_runs([store.get_experiment_by_name("trpo-lab").experiment_id], "params.seed = '1'")
     store.delete_run(runs[0].info.run_id)
     command(here, "export", "--out", "whole", "--score", "mean")
+    promises = {json.loads(path.read_text()).get("promise") for path in here.glob("multirun/runs/*/run.json")}
     shutil.rmtree(here / "multirun/runs")
     command(here, "export", "--out", "given", "--score", "mean")
     assert (here / "given/runs.csv").read_bytes() == (here / "whole/runs.csv").read_bytes()
@@ -135,13 +136,16 @@ def test_a_plain_sweep_with_lost_runs_and_no_run_folders(here, tmp_path):
     lines = (away / "settings.jsonl").read_text()
     (away / "settings.jsonl").write_text(lines.replace('"gamma":0.99', '"gamma":0.5'))
     manifest = json.loads((away / "export.json").read_text())
+    assert {origin["promise"] for origin in manifest["origins"]} == promises
     manifest["origins"][0]["hardware"]["cpu"] = "an abacus"
+    manifest["origins"][0]["promise"] = "same hardware"
     (away / "export.json").write_text(json.dumps(manifest))
     rewrite_checksums(away)
     assert "Verified." in command(away.parent, "verify", "given", "--runs", "0")
     output = command(away.parent, "verify", "given", "--only", "1", code=1)
     assert "Its digest was" in output
     assert "hardware: cpu was an abacus and is now" in output
+    assert "only on the same kind of machine" in output
 
 
 @pytest.mark.more

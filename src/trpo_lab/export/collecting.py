@@ -192,6 +192,7 @@ class _Tables:
             variables=[
                 self._disguise(name[1:]) for name in code if is_variable(name) and code[name] != ABSENT
             ],
+            promise=found.description.get("promise"),
             reads_files=any(map(is_path, code)),
         ).model_dump_json()
 
@@ -244,6 +245,8 @@ def _read(run: Run, plan: Plan, source: str) -> _Found:
         git=[Commit(**each | {"uncommitted": bool(each["uncommitted"])}) for each in recorded["git"]],
     )
     # A large study's records do not fit in memory whole.
-    kept = {key: description[key] for key in ("parts", "code", "code_folders")}
+    kept: dict[str, Any] = {
+        key: description[key] for key in ("parts", "code", "code_folders", "promise") if key in description
+    }
     kept["provenance"] = sys.intern(provenance.model_dump_json())
     return _Found(run, plan, Outcome.of(stored_run.points(), stored_run.file(POLICY)), kept, result)

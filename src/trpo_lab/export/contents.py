@@ -56,6 +56,8 @@ class Origin(Stored):
     variables: list[str]
     """The names of those that they read."""
     reads_files: bool
+    promise: str | None = None
+    """Where their bits repeat, if their record says."""
 
 
 class OwnFiles(Stored):

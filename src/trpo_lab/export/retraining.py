@@ -24,6 +24,12 @@ from trpo_lab.tracking.fingerprint import make_importable
 from trpo_lab.tracking.run_folder import is_repeatable, repeatable_points
 from trpo_lab.wording import listed
 
+_PROMISES = {
+    "any processor": "With the same code, this run gives the same bits on any processor.",
+    "same hardware": "This run gives the same bits only on the same kind of machine.",
+    "untried": "Nothing promises that this run gives the same bits twice.",
+}
+
 
 def spec_of(export: Export, run: ExportedRun) -> RunSpec | Program:
     shared = export.configuration(run).model_dump()
@@ -81,7 +87,8 @@ def repeat(export: Export, run: ExportedRun, code_folders: list[str]) -> list[st
     causes = why_different(
         provenance, origin.code, origin.hardware, replace(again, code=portable(again.code))
     )
-    return [*differences, *causes, *what_is_lacking(export, run)]
+    promise = [_PROMISES[origin.promise]] if origin.promise in _PROMISES else []
+    return [*differences, *causes, *promise, *what_is_lacking(export, run)]
 
 
 def what_is_lacking(export: Export, run: ExportedRun) -> Iterator[str]:

@@ -110,7 +110,9 @@ def _is_same(cell: str, value: Cell, tolerance: float) -> bool:
         return True
     if not isinstance(value, int | float) or (number := _as_number(cell)) is None:
         return False
-    return number == value or (isinstance(value, float) and math.isclose(number, value, rel_tol=tolerance))
+    return number == value or (
+        isinstance(value, float) and math.isclose(number, value, rel_tol=tolerance, abs_tol=tolerance)
+    )
 
 
 def _is_rounded(cell: str, value: Cell) -> bool:
