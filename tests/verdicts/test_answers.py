@@ -121,6 +121,15 @@ def test_runs_that_are_missing_make_no_effect():
     assert "supported" not in {verdict.verdict for verdict in judge_effects(grid(lucky, seeds=200), "final")}
 
 
+def test_a_value_with_an_empty_cell_is_left_out_and_named():
+    first, *others = judge_effects(grid(lambda a, b, seed: None if (a, b) == (1, 10) else a / 4), "final")
+    assert (first.estimate, first.notes[-1]) == (
+        0.25,
+        "Left out, as some combination has no score there: a=1.",
+    )
+    assert [verdict.verdict for verdict in others] == ["untestable"] * 2
+
+
 def test_arms_that_are_not_every_combination_are_no_grid():
     results = grid(lambda a, b, seed: 0.5, seeds=1).results
     assert Design.of(results, list(results.arms)[1:]) is None

@@ -238,9 +238,11 @@ def publish(document: Document, out: Path) -> ReportSummary:
         by_slug.get("effects", by_slug.get("verdicts")),
     ]
     answers = [] if document.are_declared else list(map(str, document.answers))
+    if still_open := document.still_open:
+        answers += filter(None, [f"Still open: {still_open.text}", one_line(still_open.command)])
     return ReportSummary(
         html=out / "report.html",
         tables=[(table.title, table.header, table.text_rows()) for table in shown if table],
         warnings=warnings,
-        answers=[*answers, *([f"Still open: {document.still_open}"] if document.still_open else [])],
+        answers=answers,
     )

@@ -37,7 +37,8 @@ def _main_effect(design: Design, key: str, score: Score, measure: Measure, margi
     means = {level: design.mean_at({key: level}, score).estimate for level in design.levels[key]}
     known = {level: mean for level, mean in means.items() if mean is not None}
     if len(known) < 2:
-        return replace(untestable(f"Under two values of {key} have a score in every combination."), name=name)
+        reason = f"Fewer than two values of {key} have a score in every combination."
+        return replace(untestable(reason), name=name)
     best, *_, worst = sorted(known, key=known.__getitem__, reverse=not measure.lower_is_better)
     others = [other for other in design.levels if other != key]
     # Each combination of the other keys stands as an environment, over which a duel averages seed by seed.
@@ -57,6 +58,8 @@ def _main_effect(design: Design, key: str, score: Score, measure: Measure, margi
     verdict = duel.overall()
     if verdict.by == "mean":
         verdict = replace(verdict, other=duel.overall("rank"))
+    if left_out := [f"{key}={level}" for level in means if level not in known]:
+        verdict = verdict.noting(f"Left out, as some combination has no score there: {listed(left_out)}.")
     return replace(verdict, name=name, claim=f"{a} beats {b}, averaged over {listed(others)}")
 
 
