@@ -1,5 +1,6 @@
 """`trpo-lab report`."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -69,6 +70,8 @@ def report(
     pdf: Annotated[bool, typer.Option("--pdf", help="Write each figure as PDF too, for LaTeX.")] = False,
 ) -> None:
     """Build a report from MLflow, or from other people's results. Nothing is trained."""
+    # Before NumPy loads. A report's sums are small, and on a busy machine their threads only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from trpo_lab.cli.reporting import Selection, report_of, show
     from trpo_lab.execution.display import Display
     from trpo_lab.report.build import Options

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -29,6 +30,10 @@ class Curve:
 
     def level(self) -> float:
         """The mean over the last tenth of the steps that the curve spans."""
+        return self._level
+
+    @cached_property
+    def _level(self) -> float:
         first, last = self.steps[0], self.steps[-1]
         in_tail = (self.steps > last - TAIL * (last - first)) | (self.steps == last)
         return float(self.values[in_tail].mean())
