@@ -2,9 +2,12 @@ import os
 import shutil
 import signal
 import sys
+from pathlib import Path
 
 os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", DO_NOT_TRACK="true", SDL_VIDEODRIVER="dummy")
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+# The compiled kernels are there, and some tests move HOME.
+os.environ.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 
 import pytest

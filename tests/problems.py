@@ -23,9 +23,10 @@ class Case:
     bonus: torch.Tensor | None
 
     def surrogate(self):
-        return Surrogate(
-            policy_for(self.shape, Policy(hidden=self.hidden)), self.theta, self.batch, self.bonus
-        )
+        policy = policy_for(self.shape, Policy(hidden=self.hidden))
+        if self.theta.dtype == torch.float64:  # the layers' kernels are for floats, and are tested apart
+            policy.model = policy.model.as_module()
+        return Surrogate(policy, self.theta, self.batch, self.bonus)
 
     def solve(self, update, region, radius, memory=None, **settings):
         def per_run(value):

@@ -109,6 +109,7 @@ def test_critic_fit_agrees_with_autograd_on_uneven_minibatches():
     torch.manual_seed(0)
     lr = 1 / 16  # exact in float32, in which the critic keeps it
     critic = Critic(EnvShape(3, 1, None, None), [schema.Critic(hidden=(4,), lr=lr, epochs=2, minibatch=4)], 1)
+    critic.model = critic.model.as_module()
     features, target = torch.randn(1, 11, 3).double(), torch.randn(1, 11).double()
     start, streams = torch.randn(1, 21).double(), Streams([0], "Toy-v0")
     fitted = critic.fit(

@@ -37,11 +37,16 @@ class PretendDevice(TorchFunctionMode):
     def __torch_function__(self, func, types, args=(), kwargs=None):
         given = [each for each in tree_leaves((args, kwargs)) if isinstance(each, torch.Tensor)]
         moved = any(isinstance(each, torch.device) and each == DEVICE for each in tree_leaves((args, kwargs)))
+        home = any(
+            isinstance(each, torch.device) and each.type == "cpu" for each in tree_leaves((args, kwargs))
+        )
         there = any(isinstance(each, OffHost) for each in given)
         if there and not moved:
             assert all(isinstance(each, OffHost) or each.ndim == 0 for each in given), f"{func} mixes devices"
         args, kwargs = tree_map_only(torch.device, lambda _: torch.device("cpu"), (args, kwargs or {}))
         result = func(*tree_map_only(np.ndarray, np.copy, args), **kwargs)
+        if home:
+            return result.as_subclass(torch.Tensor) if isinstance(result, OffHost) else result
         return tree_map_only(torch.Tensor, off_host, result) if there or moved or not given else result
 
 

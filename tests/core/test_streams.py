@@ -2,6 +2,7 @@
 
 import itertools
 
+import torch
 from lab import specs, train
 
 from trpo_lab.core.streams import Purpose, Streams
@@ -14,6 +15,16 @@ def test_no_two_seeds_tasks_purposes_or_iterations_share_a_stream():
         for generator in Streams([0, 1], task, iteration).generators(purpose)
     ]
     assert len(set(draws)) == 2 * 3 * len(Purpose) * 2
+
+
+def test_nor_do_they_share_a_draw_of_the_kernels():
+    draws = torch.cat(
+        [
+            Streams([0, 1], task, iteration).uniform(purpose, 100).flatten()
+            for task, iteration, purpose in itertools.product(["A-v0", "B-v0"], range(20), Purpose)
+        ]
+    )
+    assert len(draws.unique()) == len(draws)
 
 
 def test_one_seed_starts_from_other_weights_on_another_task():

@@ -6,8 +6,10 @@ import torch
 from scipy import stats
 
 from trpo_lab.envs.catalog import make_gymnasium
+from trpo_lab.envs.classic_env import ClassicEnv
 from trpo_lab.envs.factory import make_env
-from trpo_lab.envs.program_env import ProgramEnv
+from trpo_lab.envs.locomotion_env import LocomotionEnv
+from trpo_lab.envs.programs.locomotion import Locomotion
 from trpo_lab.envs.programs.registry import PROGRAMS
 from trpo_lab.envs.spaces import Codec
 from trpo_lab.envs.tabular import tabular_model
@@ -26,7 +28,7 @@ CLASSIC = [
     ("MountainCarContinuous-v0", {}, CAR),
     ("Point-v0", {"start_std": 2}, ([-5, -5], [5, 5])),
 ]
-MUJOCO = [env_id for env_id, program in PROGRAMS.items() if not program.on_device]
+MUJOCO = [env_id for env_id, program in PROGRAMS.items() if issubclass(program, Locomotion)]
 RESHAPED = {
     "ctrl_cost_weight": 0.3,
     "forward_reward_weight": 2.5,
@@ -50,16 +52,15 @@ def reference_and_codec(env_id, kwargs):
 @pytest.mark.parametrize("limit", [{}, {"max_episode_steps": 7}, {"max_episode_steps": -1}])
 def test_shape(env_id, limit, keys):
     env, info = make_env(env_id, limit, keys(1, 1)), describe(env_id, limit)
-    assert isinstance(env, ProgramEnv)
+    assert isinstance(env, LocomotionEnv if env_id in MUJOCO else ClassicEnv)
     assert env.shape == info.shape
     assert info.tensor == (env_id not in MUJOCO)
 
 
-@pytest.mark.parametrize("xp", [np, torch])
 @pytest.mark.parametrize(("env_id", "kwargs", "box"), CLASSIC)
-def test_classic_step(env_id, kwargs, box, xp, keys, actions):
+def test_classic_step(env_id, kwargs, box, keys, actions):
     count = 600
-    env = ProgramEnv(PROGRAMS[env_id](xp, **kwargs), keys(1, count), None)
+    env = ClassicEnv(PROGRAMS[env_id](**kwargs), keys(1, count), None)
     states = np.random.default_rng(2).uniform(*box, size=(count, len(box[0])))
     place(env, states)
     action = actions(env.shape, 1, count)
@@ -79,14 +80,13 @@ def test_classic_step(env_id, kwargs, box, xp, keys, actions):
     assert terminated.any() == (env_id not in ("Pendulum-v1", "Point-v0"))
 
 
-@pytest.mark.parametrize("xp", [np, torch])
 @pytest.mark.parametrize("kwargs", LAKES)
-def test_frozen_lake_follows_gymnasiums_table(kwargs, xp, keys):
+def test_frozen_lake_follows_gymnasiums_table(kwargs, keys):
     reference, codec = reference_and_codec("FrozenLake-v1", kwargs)
     model, repeats = tabular_model("FrozenLake-v1", kwargs), 200
     moves = np.array([(cell, move) for cell in np.flatnonzero(~model.terminal) for move in range(4)])
     cells, headings = moves.repeat(repeats, axis=0).T
-    env = ProgramEnv(PROGRAMS["FrozenLake-v1"](xp, **kwargs), keys(1, len(cells)), None)
+    env = ClassicEnv(PROGRAMS["FrozenLake-v1"](**kwargs), keys(1, len(cells)), None)
     assert (env.reset().numpy() == codec.observation(reference.reset(seed=0)[0])).all()
     place(env, cells[:, None])
     step = env.step(torch.as_tensor(headings)[None, :, None])
@@ -136,9 +136,9 @@ def test_mujoco_episodes_are_gymnasiums_to_the_bit(env_id, kwargs, keys, actions
 
 @pytest.mark.parametrize("env_id", ["Hopper-v5", "Walker2d-v5", "Ant-v5"])
 def test_health_at_states_that_random_play_does_not_reach(env_id):
-    robot, program = make_gymnasium(env_id, {}).unwrapped, PROGRAMS[env_id](np)
+    robot, program = make_gymnasium(env_id, {}).unwrapped, PROGRAMS[env_id]()
     rng, physics = np.random.default_rng(3), program.physics
-    state = np.zeros((program.sizes.state, 2000))
+    state = np.zeros((physics.size, 2000))
     state[physics.position] = rng.uniform(-1.2, 2.2, state[physics.position].shape)
     state[physics.velocity] = rng.normal(0, 50, state[physics.velocity].shape)
     expected = []

@@ -10,12 +10,11 @@ import torch
 
 from trpo_lab.envs.adapter import GymnasiumAdapter
 from trpo_lab.envs.factory import make_env
-from trpo_lab.envs.program_env import ProgramEnv
+from trpo_lab.envs.programs.classic import Classic
 from trpo_lab.envs.programs.registry import PROGRAMS
-from trpo_lab.envs.streams import Uniform
 
 ADAPTED = ["LunarLander-v3", "Blackjack-v1", "toy_envs:Spaces-v0"]
-TENSOR = [env_id for env_id, program in PROGRAMS.items() if program.on_device]
+TENSOR = [env_id for env_id, program in PROGRAMS.items() if issubclass(program, Classic)]
 
 
 def short(env_id, limit=11):
@@ -104,33 +103,6 @@ def test_an_episode_can_terminate_on_its_last_allowed_step(keys, play):
     assert steps.reached[fall].abs().max() > 0.2 and steps.observation[fall].abs().max() <= 0.05
 
 
-@pytest.mark.parametrize("env_id", TENSOR)
-def test_programs_run_the_same_on_torch_as_on_numpy(env_id, keys, actions, play):
-    on_numpy, on_torch = (ProgramEnv(PROGRAMS[env_id](xp), keys(3, 5), 11) for xp in (np, torch))
-    action = actions(on_numpy.shape, 30, 3, 5)
-    active = torch.arange(15).view(3, 5) != 4
-    torch.testing.assert_close(on_torch.reset(), on_numpy.reset())
-    torch.testing.assert_close(play(on_torch, action[:15]), play(on_numpy, action[:15]))
-    on_torch.restore(on_numpy.state())
-    torch.testing.assert_close(play(on_torch, action[15:], active), play(on_numpy, action[15:], active))
-    torch.testing.assert_close(on_torch.state(), on_numpy.state())
-
-
-@pytest.mark.parametrize("xp", [np, torch])
-def test_streams_are_splitmix64(xp):
-    def splitmix(state):
-        while True:
-            word = state = (state + 0x9E3779B97F4A7C15) % 2**64
-            word = (word ^ word >> 30) * 0xBF58476D1CE4E5B9 % 2**64
-            word = (word ^ word >> 27) * 0x94D049BB133111EB % 2**64
-            yield ((word ^ word >> 31) >> 11) / 2**53
-
-    seeds = [0, 1234567, 2**64 - 1]
-    streams, uniform = xp.asarray(np.array(seeds, np.uint64).view(np.int64)), Uniform(xp, 3)
-    drawn = np.concatenate([uniform.draw(streams, which) for which in (slice(None), xp.arange(3))])
-    assert drawn.T.tolist() == [[next(stream) for _ in range(6)] for stream in map(splitmix, seeds)]
-
-
 @pytest.mark.parametrize(
     ("env_id", "kwargs"),
     [
@@ -144,7 +116,7 @@ def test_gymnasium_runs_what_a_program_does_not_implement(env_id, kwargs, keys):
     assert isinstance(make_env(env_id, kwargs, keys(1, 1)), GymnasiumAdapter)
 
 
-def test_tensor_programs_need_neither_gymnasium_nor_mujoco():
+def test_the_small_tasks_need_neither_gymnasium_nor_mujoco():
     code = f"""
 import sys, numpy
 sys.modules.update(gymnasium=None, mujoco=None)

@@ -145,11 +145,19 @@ def test_a_users_schedule_is_observed(sweep, here, declared, share, news):
     assert reproduce(str(folders(here)[900])).identical
 
 
-def test_a_damaged_state_or_other_hardware_starts_again(sweep, here, monkeypatch):
+def test_other_hardware_starts_again_where_it_matters(sweep, monkeypatch):
+    own = "critic.model=own_parts:RandomFeatures"
+    sweep(own)
+    monkeypatch.setenv("MKL_CBWR", "COMPATIBLE")
+    assert "on other hardware" in sweep(own, "steps=900")
+
+
+def test_other_hardware_goes_on_and_a_damaged_state_starts_again(sweep, here, monkeypatch):
     sweep()
     monkeypatch.setenv("MKL_CBWR", "COMPATIBLE")
-    assert "on other hardware" in sweep("steps=900")
-    assert lines(folders(here)[900])[0] != lines(folders(here)[600])[0]
+    sweep("steps=900")
+    assert lines(folders(here)[900])[0] == lines(folders(here)[600])[0]
+    assert json.loads((folders(here)[900] / "run.json").read_text())["promise"] == "any processor"
     assert reproduce(str(folders(here)[900])).identical
 
     (state,) = folders(here)[900].glob("state-*")

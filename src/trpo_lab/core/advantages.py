@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from trpo_lab.core.kernels import slices
+from trpo_lab.core.kernels import scan
 from trpo_lab.core.normalization import absorb, inverse_deviation
 from trpo_lab.core.rollout import Experience
 
@@ -11,7 +11,7 @@ from trpo_lab.core.rollout import Experience
 def discounted_returns(reward: Tensor, ended: Tensor, discount: Tensor) -> Tensor:
     """uₜ = rₜ + discount · uₜ₊₁, cut where an episode ends."""
     decay = discount[:, None, None] * ~ended
-    return _scan(reward.flip(2), decay.flip(2), torch.zeros_like(reward[..., 0])).flip(2)
+    return scan(reward, decay, backwards=True)
 
 
 def generalised_advantages(
@@ -29,18 +29,8 @@ def reward_scale(experience: Experience, gamma: Tensor, running: dict[str, Tenso
     """[run]: one over the running deviation of the discounted reward so far in each episode."""
     keep = gamma.double()[:, None, None] * ~experience.ended
     decay = torch.cat([torch.ones_like(keep[..., :1]), keep[..., :-1]], 2)
-    so_far = _scan(experience.reward, decay, running.get("carried", torch.zeros_like(keep[..., 0])))
+    so_far = scan(experience.reward, decay, running.get("carried"))
     running["carried"] = so_far[..., -1] * keep[..., -1]
     absorb(running, so_far.flatten(1)[..., None], experience.valid.flatten(1))
     variance = running["variance"].squeeze(1)
     return torch.where(variance > 0, inverse_deviation(variance), 1.0)
-
-
-def _scan(values: Tensor, decay: Tensor, before: Tensor) -> Tensor:
-    """yₜ = valuesₜ + decayₜ · yₜ₋₁, from y₋₁ = before [run, copy]."""
-    result = values.movedim(2, 0).clone(memory_format=torch.contiguous_format)
-    (previous,) = slices(before[None])
-    for row, factor in zip(slices(result), slices(decay.movedim(2, 0).contiguous()), strict=True):
-        row += factor * previous
-        previous = row
-    return result.movedim(0, 2).contiguous()

@@ -9,7 +9,6 @@ from trpo_lab.core.models.memory import memory_columns
 from trpo_lab.core.normalization import Scaler, inverse_deviation, moments
 from trpo_lab.core.population import Metrics, Population
 from trpo_lab.core.rollout import Experience
-from trpo_lab.core.streams import Purpose
 from trpo_lab.core.surrogate import Batch
 
 
@@ -23,7 +22,7 @@ def collect(population: Population, scaler: Scaler) -> tuple[Experience, Tensor]
     )
     steps, first = sizes.steps or env.shape.max_steps, state.rollout.get("policy_state")
     assert steps is not None
-    noise = policy.noise(state.theta, population.streams.generators(Purpose.ACTIONS), steps, sizes.envs)
+    noise = policy.noise(state.theta, population.streams, steps, sizes.envs)
     actor = policy.actor(state.theta, first)
     states: list[Tensor] = []
     actor.states = states

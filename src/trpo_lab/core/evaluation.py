@@ -9,6 +9,7 @@ from torch import Tensor
 
 from trpo_lab.config.run import EPISODES_AT_ONCE
 from trpo_lab.config.schema import Settings
+from trpo_lab.core.kernels import total
 from trpo_lab.core.models.policy import Policy
 from trpo_lab.core.normalization import Scaler
 from trpo_lab.core.rollout import means_of, play
@@ -29,7 +30,7 @@ def evaluate(
                 play(env, policy.actor(theta), scaler, env.shape.max_steps or settings.eval.max_steps)
             )
             tallies.append(env.take_tallies())
-    return {"eval/return": torch.cat(returns, 1).mean(1), **means_of("eval", tallies)}
+    return {"eval/return": total(torch.cat(returns, 1)) / keys.shape[1], **means_of("eval", tallies)}
 
 
 def env_for(settings: Settings, keys: np.ndarray) -> BatchedEnv:

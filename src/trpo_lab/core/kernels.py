@@ -1,80 +1,110 @@
-"""The few operations whose plain torch form would be slow, or would tie a run's bits to its neighbours."""
+"""The operations whose plain torch form would tie a run's bits to its processor or to its neighbours.
 
-from collections.abc import Iterable
-from typing import Any
+Torch may add, subtract, multiply, divide, compare and copy. On a CPU all else goes through these. On a GPU,
+or under autograd, they are torch's own.
+"""
 
-import numpy as np
+import math
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
+
+from trpo_lab.compiled.layout import padded
+from trpo_lab.compiled.library import HOST, library, shaped
 
 # A block's activations should stay in cache, yet be large enough to hide Python's overhead.
-_FLOATS_IN_A_BLOCK = 2**19
-
-# With AVX2 alone, NumPy's tanh takes twice as long as 2σ(2x) − 1, which is within 3e-7 of it.
-_SIGMOID_IS_FASTER = torch.backends.cpu.get_cpu_capability() == "AVX2"
-_FEWEST_FOR_SIGMOID = 1024
-_TORCH_STRIDE = 32
-"""Any remainder goes through scalar code, which would give the last run other bits."""
-_MINUS_ONE = torch.tensor(-1.0, device="cpu")
+_FLOATS_IN_A_BLOCK = 2**20
 
 
-def matmul(left: Tensor, right: Tensor) -> Tensor:
-    """[run, m, k] × [run, k, n] -> [run, m, n]
-
-    NumPy makes one BLAS call for each run. `torch.bmm` on a CPU picks its kernel by the number of runs and
-    by each one's alignment in memory, and so changes a run's bits with its place in the population.
-    """
-    if left.shape[-1] == 1:
-        return left * right  # NumPy does not hand an outer product to BLAS
-    if not left.is_cpu:
-        return torch.bmm(left, right)
-    return torch.from_numpy(np.matmul(left.numpy(), right.numpy()))
+def has_kernel(tensor: Tensor) -> bool:
+    return tensor.is_cpu and not tensor.requires_grad
 
 
-def biased_tanh_(values: Tensor, bias: Tensor) -> Tensor:
-    """tanh(values + bias), in place: [run, sample, width]. Torch's own is the slowest on a CPU."""
-    if not values.is_cpu:
-        return values.add_(bias).tanh_()
-    # One run's size decides, never the population's: the two ways differ in the last bits.
-    floats = values.shape[1] * values.shape[2]
-    if _SIGMOID_IS_FASTER and floats >= _FEWEST_FOR_SIGMOID and floats % _TORCH_STRIDE == 0:
-        sigmoid = torch.add(bias + bias, values, alpha=2, out=values).sigmoid_()
-        return torch.add(_MINUS_ONE, sigmoid, alpha=2, out=values)
-    array = values.add_(bias).numpy()
-    np.tanh(array, out=array)
-    return values
+def _elementary(name: str) -> Callable[[Tensor], Tensor]:
+    def apply(values: Tensor) -> Tensor:
+        if not has_kernel(values):
+            return getattr(torch, name)(values)  # type: ignore[no-any-return]
+        values = values.contiguous()
+        results = torch.empty_like(values)
+        getattr(library(), name)(values, results, values.numel())
+        return results
+
+    return apply
 
 
-def biased_elu_(values: Tensor, bias: Tensor) -> Tensor:
-    """Torch's own `elu` gives an element other bits at a vector's end."""
-    values += bias
-    return values.copy_(torch.where(values > 0, values, values.clamp(max=0).exp_().sub_(1)))
+exp, expm1, log, cos, sqrt, tanh = map(_elementary, ["exp", "expm1", "log", "cos", "sqrt", "tanh"])
 
 
-def through_tanh_(change: Tensor, activation: Tensor) -> Tensor:
-    """change · (1 − activation²), in place and in one pass over memory."""
-    torch.ops.aten.tanh_backward.grad_input(change, activation, grad_input=change)
-    return change
+def of_number(function: Callable[[Tensor], Tensor], value: float) -> float:
+    """In place of `math`'s, which is the C library's."""
+    return function(torch.tensor(value, dtype=torch.float64, device=HOST)).item()
 
 
-def slices(tensor: Tensor) -> Iterable[Any]:
-    """Views along the first axis, for arithmetic in a Python loop. NumPy's cost less to make and to use."""
-    return tensor.numpy() if tensor.is_cpu else tensor.unbind()
+def total(values: Tensor, axis: int = -1, keepdim: bool = False) -> Tensor:
+    """The sum of floats along one axis."""
+    if not has_kernel(values):
+        return values.sum(axis, keepdim)
+    axis %= values.ndim
+    before, count, after = values.shape[:axis], values.shape[axis], values.shape[axis + 1 :]
+    results = values.new_empty((*before, 1, *after) if keepdim else (*before, *after))
+    library().totals(values.contiguous(), results, math.prod(before), count, math.prod(after))
+    return results
 
 
 def dot(left: Tensor, right: Tensor) -> Tensor:
-    """[run, n] · [run, n] -> [run]"""
-    return (left * right).sum(-1)
-
-
-def long_dot(left: Tensor, right: Tensor) -> Tensor:
-    """`dot` for large tensors, where not storing the products pays."""
-    return torch.from_numpy(np.vecdot(left.numpy(), right.numpy())) if left.is_cpu else dot(left, right)
+    """[..., n] · [..., n] -> [...]"""
+    if not (
+        has_kernel(left) and has_kernel(right) and (left.shape, left.dtype) == (right.shape, right.dtype)
+    ):
+        return total(left * right)
+    results = left.new_empty(left.shape[:-1])
+    library().dots(left.contiguous(), right.contiguous(), results, results.numel(), left.shape[-1])
+    return results
 
 
 def norm(vector: Tensor) -> Tensor:
     """[run, n] -> [run]"""
-    return dot(vector, vector).sqrt()
+    return sqrt(dot(vector, vector))
+
+
+def matmul(left: Tensor, right: Tensor) -> Tensor:
+    """[run, m, k] × [run, k, n] -> [run, m, n]"""
+    if not (has_kernel(left) and has_kernel(right)) or min(left.ndim, right.ndim) < 2:
+        return left @ right
+    (rows, inner), columns, runs = left.shape[-2:], right.shape[-1], left.shape[:-2]
+    if (runs, left.dtype) != (right.shape[:-2], right.dtype):
+        runs, dtype = torch.broadcast_shapes(runs, right.shape[:-2]), torch.result_type(left, right)
+        left, right = (each.to(dtype).expand(*runs, -1, -1) for each in (left, right))
+    width = padded(columns)
+    right = shaped(right if width == columns else pad(right, (0, width - columns)), *runs, inner, width)
+    results, is_transposed = right.new_empty((*runs, rows, width)), left.mT.is_contiguous()
+    left = left.mT if is_transposed else left.contiguous()
+    library().products(left, right, results, math.prod(runs), rows, inner, width, is_transposed)
+    return results if width == columns else results[..., :columns].contiguous()
+
+
+def inverse(matrices: Tensor) -> Tensor:
+    """float64 [run, n, n], each with a dominant diagonal."""
+    results = matrices.to(HOST, copy=True).contiguous()
+    library().invert(results, *results.shape[:2])
+    return results.to(matrices.device)
+
+
+def scan(values: Tensor, decay: Tensor, before: Tensor | None = None, backwards: bool = False) -> Tensor:
+    """yₜ = valuesₜ + decayₜ · yₜ₋₁ along the last axis, from y₋₁ = before.
+
+    It is always on the CPU, since a GPU's `cumsum` does not repeat.
+    """
+    given, decay = (
+        each.to(HOST, torch.float64).expand(values.shape).contiguous() for each in (values, decay)
+    )
+    first, results = given.new_zeros(values.shape[:-1]), torch.empty_like(given)
+    if before is not None:
+        first.copy_(before.to(HOST))
+    library().scan(given, decay, first, results, first.numel(), values.shape[-1], backwards)
+    return results.to(values.device, values.dtype)
 
 
 def choose(condition: Tensor, chosen: Tensor, other: Tensor) -> Tensor:
@@ -89,8 +119,13 @@ def blocks(runs: int, floats_per_run: int, device: torch.device) -> list[slice]:
     return [slice(runs * index // count, runs * (index + 1) // count) for index in range(count)]
 
 
-def shuffle(features: Tensor, order: Tensor) -> Tensor:
-    """The samples `order` [run, n] of `features` [run, sample, feature]; copying rows beats a gather."""
-    runs, samples, width = features.shape
-    flat = order + samples * torch.arange(runs)[:, None]
-    return features.reshape(-1, width).index_select(0, flat.flatten()).view(runs, -1, width)
+def shuffle(values: Tensor, order: Tensor, axis: int = 1) -> Tensor:
+    """Each run's samples, which lie along `axis`, in its own `order` [run, sample]."""
+    before, samples, after = values.shape[1:axis], values.shape[axis], values.shape[axis + 1 :]
+    if not has_kernel(values):
+        places = order.view(-1, *[1] * len(before), samples, *[1] * len(after))
+        return values.gather(axis, places.expand_as(values))
+    given = values.contiguous().view(values.dtype if values.is_floating_point() else torch.float64)
+    results, order = torch.empty_like(given), shaped(order, len(values), samples)
+    library().take(given, order, results, len(values), math.prod(before), samples, math.prod(after))
+    return results.view(values.dtype)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from trpo_lab.core.kernels import dot, sqrt
 from trpo_lab.envs.interface import EnvShape
 
 _VARIANCE_FLOOR = 1e-8
@@ -12,19 +13,19 @@ _VARIANCE_FLOOR = 1e-8
 
 def moments(values: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
     """The mean and variance along the last axis, under weights that sum to 1 along it."""
-    mean = (values * weight).sum(-1, keepdim=True)
-    centred = values - mean
-    return mean.squeeze(-1), (centred * centred * weight).sum(-1)
+    mean = dot(values, weight)
+    centred = values - mean[..., None]
+    return mean, dot(centred, centred * weight)
 
 
 def inverse_deviation(variance: Tensor) -> Tensor:
-    return (variance + _VARIANCE_FLOOR).sqrt().reciprocal()
+    return sqrt(variance + _VARIANCE_FLOOR).reciprocal()
 
 
 def absorb(running: dict[str, Tensor], values: Tensor, valid: Tensor) -> None:
     """Add the `valid` [run, sample] of `values` [run, sample, feature] to the `running` moments."""
     weight = valid.double()[:, None]
-    count = weight.sum(-1)
+    count = valid.sum(1, keepdim=True).double()
     mean, variance = moments(values.mT.contiguous().double(), weight / count[..., None])
     total = running.get("count", 0) + count
     share = count / total

@@ -83,8 +83,11 @@ def maximise(problem: Problem, update: Update, keywords: Tensors) -> tuple[Tenso
     accepted = rejection == 0
     keep_only(accepted, problem.optimizer_state, optimizer_before)
     moved = {"update/kl": point.kl, "update/l2": point.l2, "update/surrogate_gain": point.gain}
-    if isinstance(problem, ConstrainedProblem) and type(problem.region) not in (KLRegion, L2Ball):
-        moved["update/distance"] = problem.region.distance(point)
+    if isinstance(problem, ConstrainedProblem):
+        distance = problem.region.distance(point)
+        moved["update/distance_over_delta"] = distance / problem.radius
+        if type(problem.region) not in (KLRegion, L2Ball):
+            moved["update/distance"] = distance
     metrics = {name: torch.where(accepted, value, 0.0) for name, value in moved.items()}
     metrics |= {
         "update/accepted": accepted,

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from trpo_lab.core.kernels import choose, dot
+from trpo_lab.core.kernels import choose, dot, sqrt
 from trpo_lab.core.numerics.conjugate_gradient import conjugate_gradient
 from trpo_lab.core.surrogate import Point, Surrogate
 
@@ -53,7 +53,7 @@ class Region(ABC):
 
     def _shrink(self, distance: Tensor, radius: Tensor) -> Tensor:
         """The factor that would bring a step just inside, were the cost quadratic."""
-        return JUST_INSIDE * (self.cost(radius) / self.cost(distance)).sqrt().nan_to_num(0.0)
+        return JUST_INSIDE * sqrt(self.cost(radius) / self.cost(distance)).nan_to_num(0.0)
 
 
 class KLRegion(Region):
@@ -71,13 +71,13 @@ class KLRegion(Region):
     def natural_direction(self, surrogate: Surrogate, gradient: Tensor, **solver: Any) -> Direction:
         fisher, damping = surrogate.fisher(solver["fisher_fraction"]), solver["damping"][:, None]
         vector, residual = conjugate_gradient(lambda v: fisher(v) + damping * v, gradient, solver["cg_steps"])
-        relative = (dot(residual, residual) / dot(gradient, gradient)).sqrt()
+        relative = sqrt(dot(residual, residual) / dot(gradient, gradient))
         return Direction(vector, dot(vector, gradient - residual), {"solver/residual": relative})
 
     def _shrink(self, distance: Tensor, radius: Tensor) -> Tensor:
         # The KL is not quite quadratic, so aim up to 2% short. Far out it may even overflow.
         factor = super()._shrink(distance, radius)
-        return (factor * factor.sqrt().clamp(min=0.98)).clamp(min=0.05)
+        return (factor * sqrt(factor).clamp(min=0.98)).clamp(min=0.05)
 
 
 class L2Ball(Region):

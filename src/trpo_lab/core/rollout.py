@@ -6,6 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from trpo_lab.core.fused_rollout import fused_rollout
+from trpo_lab.core.kernels import scan, total
 from trpo_lab.core.models.policy import Actor
 from trpo_lab.core.normalization import Scaler
 from trpo_lab.envs.interface import BatchedEnv
@@ -34,7 +36,10 @@ def collect_steps(
     env: Env, act: Actor, scaler: Scaler, noise: Tensor, carried: dict[str, Tensor]
 ) -> Experience:
     """One step in every copy for each row of `noise`, going on from where the last call stopped."""
-    observation = carried["observation"] if "observation" in carried else env.reset()
+    observation = carried["observation"].clone() if "observation" in carried else env.reset()
+    if fields := fused_rollout(env, act, scaler, observation, noise, one_episode=False):
+        carried["observation"] = observation
+        return Experience._make(fields)
     tape = []
     for step_noise in noise.unbind():
         seen = observation.clone()
@@ -50,6 +55,8 @@ def collect_steps(
 def collect_episodes(env: Env, act: Actor, scaler: Scaler, noise: Tensor) -> Experience:
     """One whole episode in every copy, padded to the length of `noise`."""
     observation = env.reset()
+    if fields := fused_rollout(env, act, scaler, observation, noise, one_episode=True):
+        return Experience._make(fields)
     playing = torch.ones(observation.shape[:2], dtype=torch.bool)
     tape = []
     for step in range(len(noise)):
@@ -67,26 +74,28 @@ def collect_episodes(env: Env, act: Actor, scaler: Scaler, noise: Tensor) -> Exp
 def play(env: Env, act: Actor, scaler: Scaler, max_steps: int) -> Tensor:
     """The return [run, copy] of one episode of the most likely actions in every copy."""
     observation = env.reset()
+    if fields := fused_rollout(env, act, scaler, observation, max_steps, one_episode=True):
+        return Experience._make(fields).reward.squeeze(2)
     playing = torch.ones(observation.shape[:2], dtype=torch.bool)
-    total = torch.zeros(playing.shape, dtype=torch.float64)
+    gained = torch.zeros(playing.shape, dtype=torch.float64)
     for _ in range(max_steps):
         action = act(scaler(observation), None).mT
         observation, _, reward, terminated, truncated = env.step(_sendable(action), playing)
-        total += torch.where(playing, reward, 0.0)
+        gained += torch.where(playing, reward, 0.0)
         playing = playing & ~(terminated | truncated)
         if not playing.any():
             break
-    return total
+    return gained
 
 
 def episode_returns(experience: Experience, carried: dict[str, Tensor]) -> Tensor:
     """[run]: the mean raw return of the episodes that ended, or NaN if none did."""
     ended = experience.ended
-    so_far = experience.reward.cumsum(2) + carried.get("return", torch.zeros(ended.shape[:2]))[..., None]
+    so_far = scan(experience.reward, torch.ones(()), carried.get("return"))
     last_end = (ended * torch.arange(ended.shape[2])).amax(2, keepdim=True)
     finished = torch.where(ended.any(2), so_far.gather(2, last_end).squeeze(2), 0.0)
     carried["return"] = so_far[..., -1] - finished
-    return finished.sum(1) / ended.sum((1, 2))
+    return total(finished) / ended.sum((1, 2))
 
 
 def means_of(stage: str, tallies: list[dict[str, Tensor]]) -> dict[str, Tensor]:
@@ -95,7 +104,7 @@ def means_of(stage: str, tallies: list[dict[str, Tensor]]) -> dict[str, Tensor]:
     totals = {
         name: functools.reduce(torch.add, [each[name] for each in tallies if name in each]) for name in names
     }
-    return {f"{stage}/{name}": total[:, 0] / total[:, 1] for name, total in totals.items()}
+    return {f"{stage}/{name}": pair[:, 0] / pair[:, 1] for name, pair in totals.items()}
 
 
 def _sendable(action: Tensor) -> Tensor:

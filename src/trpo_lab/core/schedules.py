@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, fields
 from typing import Any
 
+from trpo_lab.core.kernels import cos, exp, log, of_number
+
 _SHOW_THE_BUDGET = ("budget", "__dict__", "__getstate__")
 
 
@@ -61,11 +63,11 @@ def linear(progress: Progress, *, final_fraction: float) -> float:
 
 
 def cosine(progress: Progress, *, final_fraction: float) -> float:
-    return 1 - (1 - final_fraction) * (1 - math.cos(math.pi * progress.elapsed)) / 2
+    return 1 - (1 - final_fraction) * (1 - of_number(cos, math.pi * progress.elapsed)) / 2
 
 
 def exponential(progress: Progress, *, final_fraction: float) -> float:
-    return math.pow(final_fraction, progress.elapsed)
+    return of_number(exp, of_number(log, final_fraction) * progress.elapsed)
 
 
 def adaptive(progress: Progress, *, final_fraction: float, patience: int, factor: float) -> float:

@@ -1,5 +1,7 @@
 """Random streams. Each is named by a seed, a task, a purpose and an iteration, so none has state to save."""
 
+import functools
+import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +10,8 @@ from enum import IntEnum
 import numpy as np
 import torch
 from torch import Tensor
+
+from trpo_lab.compiled import draws
 
 
 class Purpose(IntEnum):
@@ -37,18 +41,36 @@ class Streams:
 
     def permutations(self, purpose: Purpose, count: int, samples: int, sequence: int = 1) -> Tensor:
         """[count, run, sample]. Each `sequence` of neighbours stays together, and in order."""
-        drawn = [
-            [rng.permutation(samples // sequence) for _ in range(count)] for rng in self.generators(purpose)
-        ]
-        return samples_of(torch.as_tensor(np.array(drawn)).transpose(0, 1), sequence)
+        drawn = draws.permutations(self._states(purpose), count, samples // sequence)
+        return samples_of(drawn.to(torch.get_default_device()), sequence)
+
+    def uniform(self, purpose: Purpose, *shape: int) -> Tensor:
+        """float64 [run, ...], in [0, 1)."""
+        drawn = draws.uniform(self._states(purpose), math.prod(shape))
+        return drawn.view(-1, *shape).to(torch.get_default_device())
+
+    def normal(self, purpose: Purpose, *shape: int) -> Tensor:
+        """float64 [run, ...]"""
+        drawn = draws.normal(self._states(purpose), math.prod(shape))
+        return drawn.view(-1, *shape).to(torch.get_default_device())
 
     def __getitem__(self, rows: slice | Tensor) -> Streams:
         seeds = self.seeds[rows] if isinstance(rows, slice) else [self.seeds[row] for row in rows.tolist()]
         return replace(self, seeds=seeds)
 
+    def _states(self, purpose: Purpose) -> Tensor:
+        origins = draws.streams_of(np.array([_origin(seed, self.task) for seed in self.seeds]))
+        return draws.branch(origins, self.iteration * len(Purpose) + purpose)
+
     def _sequences(self, purpose: Purpose) -> list[np.random.SeedSequence]:
         key = purpose, self.iteration, zlib.crc32(self.task.encode())
         return [np.random.SeedSequence(seed, spawn_key=key) for seed in self.seeds]
+
+
+@functools.lru_cache(4096)
+def _origin(seed: int, task: str) -> np.uint64:
+    sequence = np.random.SeedSequence(seed, spawn_key=[zlib.crc32(task.encode())])
+    return np.uint64(sequence.generate_state(1, np.uint64)[0])
 
 
 def samples_of(sequences: Tensor, length: int) -> Tensor:

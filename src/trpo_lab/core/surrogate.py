@@ -7,9 +7,12 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from trpo_lab.core.kernels import dot, norm
+from trpo_lab.core.kernels import dot, exp, expm1, norm, total
 from trpo_lab.core.models.policy import Policy, PolicyPass
 from trpo_lab.core.streams import samples_of
+
+SAMPLE_AXES = (1, 2, 1, 1)
+"""Of each field of a `Batch`."""
 
 
 class Batch(NamedTuple):
@@ -26,8 +29,9 @@ class Batch(NamedTuple):
         return Batch(*(tensor[rows] for tensor in self))
 
     def samples(self, kept: Tensor) -> Batch:
-        axes = (1, 2, 1, 1)
-        return Batch(*(tensor.index_select(axis, kept) for tensor, axis in zip(self, axes, strict=True)))
+        return Batch(
+            *(tensor.index_select(axis, kept) for tensor, axis in zip(self, SAMPLE_AXES, strict=True))
+        )
 
 
 class Surrogate:
@@ -67,7 +71,7 @@ class Surrogate:
         if count < samples:
             kept = samples_of(torch.arange(some) * sequences // some, length)
             at, weight = self.policy.samples(at, kept), weight.index_select(1, kept)
-            weight = weight / weight.sum(1, keepdim=True)
+            weight = weight / total(weight, keepdim=True)
         multiply = self.policy.fisher(self.start.theta, at, weight[:, None])
 
         def product(vector: Tensor) -> Tensor:
@@ -112,7 +116,7 @@ class Point:
     def gain(self) -> Tensor:
         """L(θ) − L(θ₀)"""
         surrogate = self.surrogate
-        gain = self._mean(torch.expm1(self.log_ratio) * surrogate.batch.advantage)
+        gain = self._mean(expm1(self.log_ratio) * surrogate.batch.advantage)
         if surrogate.entropy_bonus is None:
             return gain
         return gain + surrogate.entropy_bonus * (self.entropy - surrogate.start.entropy)
@@ -134,7 +138,7 @@ class Point:
     def gradient(self, kl_weight: Tensor | None = None, wanted: Tensor | None = None) -> Tensor:
         """∇(L − kl_weight · KL): [run, parameter]. Only the runs `wanted` are charged for the pass."""
         surrogate, batch = self.surrogate, self.surrogate.batch
-        cotangent = surrogate.ascent(self.distribution, batch.action, self.log_ratio.exp() * batch.advantage)
+        cotangent = surrogate.ascent(self.distribution, batch.action, exp(self.log_ratio) * batch.advantage)
         if kl_weight is not None:
             cotangent -= kl_weight[:, None, None] * self.distribution.kl_gradient(
                 surrogate.start.distribution

@@ -114,7 +114,8 @@ class Training:
         population, started = self._population, time.perf_counter()
         metrics, steps, finite = iterate(population)
         seconds = (time.perf_counter() - started) / len(self._runs)
-        table = torch.stack([values.double() for values in metrics.values()], 1).tolist()
+        stacked = torch.stack([values.double() for values in metrics.values()], 1)
+        table = (stacked + 0.0).tolist()  # the sign of a clamped zero depends on the processor
         every, patience = population.settings.eval.every, population.settings.stop.patience
         iterations, due = [], []
         for row, (taken, is_finite) in enumerate(zip(steps.tolist(), finite.tolist(), strict=True)):

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from trpo_lab.config.schema import PROBED_MULTIPLES, Env
-from trpo_lab.core.kernels import dot
+from trpo_lab.core.kernels import dot, exp, expm1, log, total
 from trpo_lab.core.normalization import Scaler
 from trpo_lab.core.numerics.exact_evaluation import Evaluation, Table
 from trpo_lab.core.population import Metrics, Population
@@ -36,11 +36,12 @@ def trust(
 
     def probabilities(theta: Tensor) -> Tensor:
         log_p: Tensor = policy.distribution(theta, policy.forward(theta, features)).log_p
-        return log_p.double().mT.softmax(2)
+        nearly = exp(log_p.double().mT)
+        return nearly / total(nearly, keepdim=True)
 
     age = _ages(experience, population.state.probe).flatten(1)
     episodes = ((age == 0) & (batch.weight > 0)).sum(1, keepdim=True)
-    pull = (age * gamma.log()[:, None]).exp() * advantage * (batch.weight > 0) / episodes
+    pull = exp(age * log(gamma)[:, None]) * advantage * (batch.weight > 0) / episodes
     before, surrogate = Evaluation(table, probabilities(theta), gamma), Surrogate(policy, theta, batch)
     region = population.parts["region"].code(**population.parts["region"].keywords)
     step = population.state.theta - theta
@@ -52,7 +53,7 @@ def trust(
         gains = {
             "true": Evaluation(table, moved, gamma).objective - before.objective,
             "exact": before.surrogate_gain(moved),
-            "sampled": dot(torch.expm1(point.log_ratio).double(), pull),
+            "sampled": dot(expm1(point.log_ratio).double(), pull),
         }
         metrics |= {
             f"trust/{name}/x{multiple}": gain.masked_fill(~found, torch.nan) for name, gain in gains.items()
@@ -81,7 +82,7 @@ def _point_at(surrogate: Surrogate, region: Region, step: Tensor, distance: Tens
     low, high = torch.full_like(distance, -10.0), torch.full_like(distance, 14.0)
     for _ in range(_SEARCH_STEPS):
         middle = (low + high) / 2
-        point = surrogate.at(surrogate.start.theta + middle.exp()[:, None] * step)
+        point = surrogate.at(surrogate.start.theta + exp(middle)[:, None] * step)
         short = region.distance(point) < distance
         low, high = torch.where(short, middle, low), torch.where(short, high, middle)
     return point, (region.distance(point) / distance - 1).abs() < _TOLERANCE

@@ -32,7 +32,7 @@ class GymnasiumAdapter:
         self._unused_keys: list[int] = keys.ravel().tolist()
         codec = Codec(envs[0].observation_space, envs[0].action_space, scale_actions, masked)
         self._instances, self.shape = [Instance(env, codec) for env in envs], codec.shape(max_steps(envs[0]))
-        self._out = Buffers(np, keys.shape, self.shape.observation_size, self.shape.top_byte is not None)
+        self._out = Buffers(keys.shape, self.shape.observation_size, self.shape.top_byte is not None)
         self._tally = InfoTally(len(keys), kwargs.get(INFO, ()))
 
     def reset(self) -> Tensor:
@@ -42,7 +42,7 @@ class GymnasiumAdapter:
             with generators:
                 for index in indices:
                     self._out.observation[index] = self._instances[index].reset(keys[index] if keys else None)
-        return self._out.step().observation
+        return self._out.step.observation
 
     def step(self, action: Tensor, active: Tensor | None = None) -> Step:
         out = self._out
@@ -54,7 +54,7 @@ class GymnasiumAdapter:
                     self._step_copy(index, actions[index])
         if active is not None:
             out.blank(~moving)
-        return out.step()
+        return out.step
 
     def take_tallies(self) -> dict[str, Tensor]:
         return {name: torch.as_tensor(tally) for name, tally in self._tally.take().items()}

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import torch
 
+from trpo_lab.envs.classic_env import ClassicEnv
 from trpo_lab.envs.interface import BatchedEnv
-from trpo_lab.envs.program_env import ProgramEnv
+from trpo_lab.envs.locomotion_env import LocomotionEnv
+from trpo_lab.envs.programs.classic import Classic
+from trpo_lab.envs.programs.locomotion import Locomotion
 from trpo_lab.envs.programs.registry import find_program, own_kwargs, time_limit
 
 
@@ -24,11 +26,11 @@ def make_env(
     """
     program = find_program(env_id, kwargs)
     if program is None:
-        from trpo_lab.envs.adapter import GymnasiumAdapter  # Tensor programs run without Gymnasium.
+        from trpo_lab.envs.adapter import GymnasiumAdapter  # The small tasks run without Gymnasium.
 
         return GymnasiumAdapter(env_id, kwargs, keys, scale_actions, masked)
-    # At these sizes the cost of an operation is its overhead, and NumPy's is a fraction of torch's.
-    xp = torch if program.on_device and torch.get_default_device().type != "cpu" else np
-    return ProgramEnv(
-        program(xp, **own_kwargs(kwargs)), keys, time_limit(kwargs, program.max_steps), scale_actions
-    )
+    built, limit = program(**own_kwargs(kwargs)), time_limit(kwargs, program.max_steps)
+    if isinstance(built, Classic):
+        return ClassicEnv(built, keys, limit, scale_actions)
+    assert isinstance(built, Locomotion)
+    return LocomotionEnv(built, keys, limit, scale_actions)

@@ -12,7 +12,7 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, find_highest_version, get_env_id, load_env_creator
 
-from trpo_lab.envs.programs.point import Point
+from trpo_lab.envs.programs.classic import Point
 from trpo_lab.errors import UserError, nearest
 
 EXTRAS = {"gymnasium.envs.mujoco": "mujoco", "gymnasium.envs.box2d": "box2d"}

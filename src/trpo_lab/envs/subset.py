@@ -11,23 +11,23 @@ class RunSubset:
 
     def __init__(self, env: BatchedEnv, rows: Tensor, runs: int) -> None:
         self.shape = env.shape
-        self._env, self._rows, self._runs = env, rows, runs
+        self.whole, self.rows, self._runs = env, rows, runs
 
     def reset(self) -> Tensor:
-        return self._env.reset()[self._rows]
+        return self.whole.reset()[self.rows]
 
     def step(self, action: Tensor, active: Tensor | None = None) -> Step:
         if active is None:
             active = torch.ones(action.shape[:2], dtype=torch.bool)
-        outcome = self._env.step(self._widen(action), self._widen(active))
-        return Step._make(tensor.index_select(0, self._rows) for tensor in outcome)
+        outcome = self.whole.step(self._widen(action), self._widen(active))
+        return Step._make(tensor.index_select(0, self.rows) for tensor in outcome)
 
     def take_tallies(self) -> dict[str, Tensor]:
-        return {name: tally[self._rows] for name, tally in self._env.take_tallies().items()}
+        return {name: tally[self.rows] for name, tally in self.whole.take_tallies().items()}
 
     def state(self) -> dict[str, Tensor] | None:
-        state = self._env.state()
-        return None if state is None else {name: tensor[self._rows] for name, tensor in state.items()}
+        state = self.whole.state()
+        return None if state is None else {name: tensor[self.rows] for name, tensor in state.items()}
 
     def _widen(self, tensor: Tensor) -> Tensor:
-        return tensor.new_zeros((self._runs, *tensor.shape[1:])).index_copy_(0, self._rows, tensor)
+        return tensor.new_zeros((self._runs, *tensor.shape[1:])).index_copy_(0, self.rows, tensor)

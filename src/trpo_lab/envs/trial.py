@@ -17,6 +17,7 @@ from trpo_lab.envs.global_random import GlobalRandom
 from trpo_lab.envs.instance import Instance, action_mask
 from trpo_lab.envs.interface import EnvShape
 from trpo_lab.envs.lookup import find_spec, one_line
+from trpo_lab.envs.programs.classic import Classic
 from trpo_lab.envs.programs.registry import INFO, find_program
 from trpo_lab.envs.spaces import Codec
 from trpo_lab.errors import UserError
@@ -29,7 +30,7 @@ FIRST_STEPS, COMPILED_MODEL = "the environment's first steps", "the compiled MuJ
 class EnvInfo:
     shape: EnvShape
     tensor: bool
-    """Whether a tensor program runs it."""
+    """Whether it is one of the small built-in tasks."""
     needs_scaling: bool
     """Whether its actions are a box that scaling to [-1, 1] changes."""
     behaviour: dict[str, str]
@@ -63,7 +64,9 @@ def describe(env_id: str, kwargs: Mapping[str, Any]) -> EnvInfo:
         trace = np.concatenate([values for values, _ in pairs]).astype(np.float32)
         behaviour[FIRST_STEPS] = _hash(repr(shape).encode() + trace.tobytes())
     program = find_program(env_id, kwargs)
-    return EnvInfo(shape, bool(program and program.on_device), first.codec.needs_scaling, behaviour)
+    return EnvInfo(
+        shape, bool(program and issubclass(program, Classic)), first.codec.needs_scaling, behaviour
+    )
 
 
 class _Trial:

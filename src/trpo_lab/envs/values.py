@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
-from trpo_lab.envs.programs.frozen_lake import LAKES
+from trpo_lab.envs.programs.classic import LAKES
 from trpo_lab.envs.programs.registry import NO_LIMIT, PROGRAMS, TIME_LIMIT
 from trpo_lab.errors import UserError
 

@@ -1,4 +1,4 @@
-"""Rough time and memory for one run. They size and balance populations, and never affect a result."""
+"""Rough time and memory for one run, to size and balance populations. On a CPU they affect no result."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -12,10 +12,10 @@ from trpo_lab.execution.machine import memory_limit
 WORKER_BYTES = 400e6
 """A worker with torch imported and nothing to do."""
 
-_SECONDS_PER_MULTIPLY_ADD = 4e-11
-_SECONDS_PER_STEP = {"tensor": 1e-6, "mujoco": 5e-5, "other": 2.5e-5}
+_SECONDS_PER_MULTIPLY_ADD = 1.5e-11
+_SECONDS_PER_STEP = {"tensor": 3e-7, "mujoco": 5e-5, "other": 2.5e-5}
 _COPIES_IN_A_POPULATION = {"tensor": 1024, "mujoco": 64, "other": 64}
-_AUTOGRAD_FACTOR, _LEAST_FOR_A_MODULE = 3, 2e5
+_AUTOGRAD_FACTOR, _LEAST_FOR_A_MODULE = 8, 2e5
 _GPU_BYTES = 8e9
 _BLOCK_BYTES_PER_LAYER = 2e7
 """Small batches are updated several at once, up to a fixed size of block."""
@@ -32,6 +32,7 @@ class Cost:
     """Held once, for the activations of the block that is being updated."""
     best_population: int
     """Past this size a population is no faster, and only risks more work."""
+    on_gpu: bool = False
 
 
 def estimate(spec: RunSpec, env: EnvInfo) -> Cost:
@@ -56,7 +57,8 @@ def estimate(spec: RunSpec, env: EnvInfo) -> Cost:
     run_bytes = 4 * floats + held_copies * _BYTES_PER_COPY[kind]
     activation_bytes = 4 * 6 * batch * max(sum(policy), sum(critic))
     largest = min(128, _COPIES_IN_A_POPULATION[kind] // copies)
-    largest = largest if is_tuned else min(largest, 8)  # modules are called run by run
+    if any(each.model not in ("mlp", "gru") for each in (settings.policy, settings.critic) if each):
+        largest = min(largest, 8)  # modules are called run by run
     if settings.device == "cuda":  # a GPU updates the whole population as one block
         largest = min(1024, int(_GPU_BYTES / (run_bytes + activation_bytes)))
     return Cost(
@@ -65,6 +67,7 @@ def estimate(spec: RunSpec, env: EnvInfo) -> Cost:
         run_bytes=run_bytes,
         working_bytes=max(activation_bytes, _BLOCK_BYTES_PER_LAYER * (max(len(policy), len(critic)) - 1)),
         best_population=max(1, largest),
+        on_gpu=settings.device == "cuda",
     )
 
 

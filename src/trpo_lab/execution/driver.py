@@ -172,6 +172,7 @@ class Driver:
             "started": int(time.time() * 1000),
             "plan": vars(run),
             "parts": configuration.example.described_parts,
+            "promise": configuration.example.promise,
             "code": configuration.code,
             "code_folders": [
                 os.path.relpath(folder, context.workspace.root) for folder in context.code_folders

@@ -31,10 +31,11 @@ def populations(
     for group in groups.values():
         cost = configurations[group[0].identity].cost
         fitting = int((worker_bytes - WORKER_BYTES - cost.working_bytes) / cost.run_bytes)
-        largest = max(1, min(cost.best_population, fitting))
+        # On a GPU a population's size changes its bits, so the memory that is free now must not set it.
+        largest = cost.best_population if cost.on_gpu else max(1, min(cost.best_population, fitting))
         shares = defaultdict(list)
         for run in group:
-            shares[int((elapsed + cost.seconds / 2) / share)].append(run)
+            shares[0 if cost.on_gpu else int((elapsed + cost.seconds / 2) / share)].append(run)
             elapsed += cost.seconds
         for part in shares.values():
             count = -(-len(part) // largest)

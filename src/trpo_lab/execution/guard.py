@@ -4,6 +4,7 @@ import functools
 from contextlib import suppress
 from importlib import import_module
 
+from trpo_lab.compiled.library import library
 from trpo_lab.config.paths import PACKAGE
 from trpo_lab.envs.lookup import find_spec
 from trpo_lab.envs.trial import describe
@@ -86,8 +87,9 @@ def _watch() -> Watch:
 @functools.cache
 def _import_training_code() -> None:
     """Before it is checked: from then on, an edit on disk cannot reach this process."""
+    library()
     for path in training_files():
-        with suppress(ImportError):  # an extra that is not installed
-            import_module(
-                ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
-            )
+        name = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
+        if not name.startswith(("trpo_lab.compiled.source", "trpo_lab.compiled.build")):  # as compiled
+            with suppress(ImportError):  # an extra that is not installed
+                import_module(name)

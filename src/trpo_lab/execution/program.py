@@ -8,11 +8,12 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from trpo_lab.config.parameters import flatten
 from trpo_lab.config.paths import PACKAGE
 from trpo_lab.config.references import revealed, variables
+from trpo_lab.config.run import Promise
 from trpo_lab.config.schema import Settings
 from trpo_lab.errors import UserError, nearest
 from trpo_lab.tracking.fingerprint import WHOLE_FOLDER, Fingerprint, Places, file_hash, hash_of
@@ -49,6 +50,8 @@ class Program:
     seed: int = 0
     python_path: str = field(default_factory=lambda: os.environ.get("PYTHONPATH", ""))
     """The user's. A worker has this package's own, which would break another Python."""
+
+    promise: ClassVar[Promise] = "untried"
 
     @classmethod
     def of(cls, command: Command, settings: Settings) -> Program:

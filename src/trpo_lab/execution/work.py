@@ -27,7 +27,7 @@ from trpo_lab.tracking.secrets import redact
 _REPORT_SECONDS = 1.0  # the driver opens a file for each run in each message
 _MOST_TIME_ON_CHECKPOINTS = 0.01
 _COUNTERS = "counters.json"
-# They choose the kernels of torch's exp, log and sqrt, and MKL cannot be asked which it took.
+# They choose the kernels of a torch module, and MKL cannot be asked which it took.
 _MKL_SWITCHES = ("MKL_CBWR", "MKL_ENABLE_INSTRUCTIONS")
 
 
@@ -47,9 +47,7 @@ def work(job: Job) -> Iterator[Message]:
     try:
         cohorts: dict[int, dict[str, Snapshot | None]] = defaultdict(dict)
         for identity in job.specs:
-            snapshot = (
-                _load(job.checkpoints[identity], job.device, guard) if identity in job.checkpoints else None
-            )
+            snapshot = _load(job.checkpoints[identity], job, guard) if identity in job.checkpoints else None
             cohorts[snapshot.counters["progress"]["iteration"] if snapshot else 0][identity] = snapshot
         for first_iteration, cohort in cohorts.items():
             yield from _train(job, guard, cohort, first_iteration)
@@ -63,7 +61,7 @@ def work(job: Job) -> Iterator[Message]:
 
 @functools.cache
 def hardware(device: str) -> dict[str, str]:
-    """All that is known to change a run's bits besides its code."""
+    """All that is known to change the bits of a run whose promise is not for any processor."""
     cpu = platform.processor()
     with suppress(OSError, StopIteration):
         lines = Path("/proc/cpuinfo").read_text().splitlines()
@@ -81,6 +79,7 @@ def hardware(device: str) -> dict[str, str]:
 
 def _prepare(job: Job) -> None:
     if job.device == "cuda":
+        _make_the_gpu_repeat()
         if not torch.cuda.is_available():
             raise UserError(
                 "device=cuda needs a GPU and a CUDA build of torch, and this worker lacks one of them."
@@ -89,6 +88,13 @@ def _prepare(job: Job) -> None:
     # More threads would change the order of sums, and with it the bits.
     torch.set_num_threads(1)
     threadpoolctl.threadpool_limits(1)
+
+
+def _make_the_gpu_repeat() -> None:
+    """Before CUDA starts, which reads the variables. They outrank any that ask torch for TF32."""
+    os.environ.update(NVIDIA_TF32_OVERRIDE="0", CUBLAS_WORKSPACE_CONFIG=":4096:8")
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
+    torch.use_deterministic_algorithms(True)
 
 
 def _train(
@@ -145,10 +151,11 @@ def _dump(snapshot: Snapshot, device: str, guard: Guard) -> bytes:
     )
 
 
-def _load(content: bytes, device: str, guard: Guard) -> Snapshot | None:
-    """None if it was made on other hardware or from other files: a run that is half of each cannot repeat."""
+def _load(content: bytes, job: Job, guard: Guard) -> Snapshot | None:
+    """None if it came from other files, or hardware that matters: a run of two halves cannot repeat."""
     tensors = safetensors.torch.load(content)
     counters, made_on, reads = json.loads(tensors.pop(_COUNTERS).numpy().tobytes())
-    if made_on != hardware(device) or not guard.adopt(reads):
+    fits = job.example.promise == "any processor" or made_on == hardware(job.device)
+    if not (fits and guard.adopt(reads)):
         return None
-    return Snapshot({name: tensor.to(device) for name, tensor in tensors.items()}, counters)
+    return Snapshot({name: tensor.to(job.device) for name, tensor in tensors.items()}, counters)

@@ -36,6 +36,7 @@ TOO_LARGE_TO_READ = {"torch": "torch", "numpy": "numpy", "mujoco": "mujoco-core"
 """These go by the hashes that these wheels list."""
 STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
 _TRAINING_CODE = (
+    "compiled/**/*.py",
     "core/**/*.py",
     "envs/**/*.py",
     "config/run.py",

@@ -52,13 +52,14 @@ class Critic:
             weights, scaler(experience.reached[:, :, -1]), None if after is None else after[:, :, -1]
         )
         next_value = torch.cat([value[..., 1:], last[..., None]], 2)
-        # Run by run: padding them to one length would let a neighbour decide the product's shape.
-        for run in experience.truncated.flatten(1).any(1).nonzero().flatten().tolist():
-            row, cut = slice(run, run + 1), experience.truncated[run].nonzero(as_tuple=True)
-            reached = scaler.rows(row)(experience.reached[run][cut][None])
-            next_value[run][cut] = self._values(
-                weights[row], reached, None if after is None else after[run][cut][None]
-            )[0]
+        # Runs with equally many time limits go together: padding would let a neighbour decide a shape.
+        counts = experience.truncated.sum((1, 2))
+        for count in set(counts.tolist()) - {0}:
+            rows = counts == count
+            cut = (experience.truncated & rows[:, None, None]).nonzero(as_tuple=True)
+            reached = scaler.rows(rows)(experience.reached[cut].unflatten(0, (-1, count)))
+            memory = None if after is None else after[cut].unflatten(0, (-1, count))
+            next_value[cut] = self._values(weights[rows], reached, memory).flatten()
         return Valuation(features, value, next_value)
 
     def fit(
@@ -89,9 +90,9 @@ class Critic:
         weights, optimizer, clip = state["weights"].clone(), state.get("optimizer", {}), given.get("clip")
         for order in orders:
             inputs = shuffle(given["features"], order).split(minibatch, 1)
-            targets = given["target"].gather(1, order)[:, None].split(minibatch, 2)
+            targets = shuffle(given["target"], order)[:, None].split(minibatch, 2)
             befores = (
-                targets if clip is None else given["before"].gather(1, order)[:, None].split(minibatch, 2)
+                targets if clip is None else shuffle(given["before"], order)[:, None].split(minibatch, 2)
             )
             for some_inputs, target, before in zip(inputs, targets, befores, strict=True):
                 at = self.model.forward(weights, some_inputs)

@@ -5,12 +5,16 @@ Actions are [run, action, sample]. A value for each sample is [run, sample]. A g
 to the statistics, sample by sample, and has their shape.
 """
 
-import math
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import accumulate
 
 import torch
 from torch import Tensor
+
+from trpo_lab.core.kernels import exp, expm1, log, total
+
+_LOG_ROOT_TAU = 0.9189385332046728
 
 
 class Categorical:
@@ -20,21 +24,21 @@ class Categorical:
         self._choices = list(choices)
         shifted = _join([head - head.amax(1, keepdim=True) for head in self._heads(statistics)])
         # Kept as logarithms, so that the KL stays finite when a probability underflows.
-        self.log_p = shifted - self._total(shifted.exp()).log()
+        self.log_p = shifted - log(self._total(exp(shifted)))
 
     @cached_property
     def p(self) -> Tensor:
-        return self.log_p.exp()
+        return exp(self.log_p)
 
     def log_prob(self, action: Tensor) -> Tensor:
-        return self.log_p.gather(1, self._rows(action)).sum(1)
+        return total(self.log_p.gather(1, self._rows(action)), 1)
 
     def entropy(self) -> Tensor:
-        return -(self.p * self.log_p).sum(1)
+        return -total(self.p * self.log_p, 1)
 
     def kl_from(self, old: Categorical) -> Tensor:
         """KL(old ‖ self)"""
-        return (old.p * (old.log_p - self.log_p)).sum(1)
+        return total(old.p * (old.log_p - self.log_p), 1)
 
     def log_prob_gradient(self, action: Tensor) -> Tensor:
         return torch.zeros_like(self.p).scatter_(1, self._rows(action), 1.0).sub_(self.p)
@@ -55,13 +59,13 @@ class Categorical:
     def _total(self, values: Tensor) -> Tensor:
         """The sum within each choice, beside each of its values."""
         if len(self._choices) == 1:
-            return values.sum(1, keepdim=True)
-        return _join([head.sum(1, keepdim=True).expand_as(head) for head in self._heads(values)])
+            return total(values, 1, keepdim=True)
+        return _join([total(head, 1, keepdim=True).expand_as(head) for head in self._heads(values)])
 
     def _rows(self, action: Tensor) -> Tensor:
         if len(self._choices) == 1:
             return action
-        return action + torch.tensor([0, *self._choices[:-1]]).cumsum(0)[:, None]
+        return action + torch.tensor([0, *accumulate(self._choices[:-1])])[:, None]
 
 
 class Gaussian:
@@ -69,19 +73,19 @@ class Gaussian:
 
     def __init__(self, statistics: Tensor) -> None:
         self.mean, self.log_std = statistics.chunk(2, 1)
-        self._inverse_std = (-self.log_std).exp()
+        self._inverse_std = exp(-self.log_std)
 
     def log_prob(self, action: Tensor) -> Tensor:
         z = self._standardised(action)
-        return -(0.5 * z * z + self.log_std + 0.5 * math.log(2 * math.pi)).sum(1)
+        return total(-0.5 * z * z - self.log_std - _LOG_ROOT_TAU, 1)
 
     def entropy(self) -> Tensor:
-        return (self.log_std + 0.5 * math.log(2 * math.pi * math.e)).sum(1)
+        return total(self.log_std + (_LOG_ROOT_TAU + 0.5), 1)
 
     def kl_from(self, old: Gaussian) -> Tensor:
         """KL(old ‖ self)"""
         z, log_ratio = self._standardised(old.mean), old.log_std - self.log_std
-        return (0.5 * (z * z + torch.expm1(2 * log_ratio)) - log_ratio).sum(1)
+        return total(0.5 * (z * z + expm1(2 * log_ratio)) - log_ratio, 1)
 
     def log_prob_gradient(self, action: Tensor) -> Tensor:
         z = self._standardised(action)
@@ -92,7 +96,7 @@ class Gaussian:
 
     def kl_gradient(self, old: Gaussian) -> Tensor:
         z, log_ratio = self._standardised(old.mean), old.log_std - self.log_std
-        return -torch.cat([z * self._inverse_std, z * z + torch.expm1(2 * log_ratio)], 1)
+        return -torch.cat([z * self._inverse_std, z * z + expm1(2 * log_ratio)], 1)
 
     def _standardised(self, action: Tensor) -> Tensor:
         return (action - self.mean) * self._inverse_std

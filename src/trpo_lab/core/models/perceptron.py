@@ -1,16 +1,18 @@
-"""`model=mlp`: the tuned network, behind the model interface."""
+"""`model=mlp`: the kernels' network behind the model interface, and the same as an ordinary module."""
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from torch import Tensor
 
+from trpo_lab.compiled.dense import Dense, Pass
 from trpo_lab.config import schema
-from trpo_lab.core.models import network
+from trpo_lab.core.models.batched import Layers
+from trpo_lab.core.models.initialisation import initial_weights
 from trpo_lab.core.models.interface import Stepper
-from trpo_lab.core.models.jacobian import jacobian
-from trpo_lab.core.models.network import ACTIVATIONS, Network, Pass
+from trpo_lab.core.models.torch_module import Batched, TorchModule
 
 
 class _Products(NamedTuple):
@@ -22,36 +24,35 @@ class Perceptron:
     state_size, sequence = 0, 1
 
     def __init__(self, inputs: int, outputs: int, settings: schema.Network, output_gain: float) -> None:
-        self._network, self._activation = (
-            Network(inputs, settings.hidden, outputs),
-            ACTIVATIONS[settings.activation],
-        )
-        self._init, self._output_gain = settings.init, output_gain
-        self.size, self.width = self._network.size, self._network.width
+        self._widths, self._settings, self._gain = [inputs, *settings.hidden, outputs], settings, output_gain
+        self.network = Dense(self._widths, settings.activation)
+        self.size, self.width = self.network.size, max(self._widths)
         self.fixed: dict[str, Tensor] = {}
-        self._viewed: Tensor | None = None
+
+    def as_module(self) -> TorchModule:
+        """For where there are no kernels. It has the same weights, in the same order."""
+        build = functools.partial(Layers, self._widths, self._settings.activation)
+        return TorchModule(build, (self._widths[0],), 1, Batched(self.initial, self.width))
 
     def initial(self, rng: np.random.Generator) -> np.ndarray:
-        if self._init == "xavier":
-            return self._network.xavier(rng)
-        return self._network.initial(rng, self._output_gain, spread=self._init == "spread")
+        return initial_weights(rng, self._widths, self._settings.init, self._gain)
 
     def forward(self, weights: Tensor, features: Tensor) -> Pass:
-        if weights is not self._viewed:  # a fit changes one tensor in place, many times
-            self._viewed, self._layers = weights, self._network.layers(weights)
-        return network.forward(self._layers, features, self._activation)
+        return self.network.forward(weights, features)
 
     def vjp(self, at: Pass, cotangent: Tensor) -> Tensor:
-        return network.vjp(at, cotangent)
+        return self.network.vjp(at, cotangent)
 
     def samples(self, at: Pass, kept: Tensor) -> Pass:
-        inputs = [tensor.index_select(1, kept) for tensor in at.inputs]
-        return at._replace(inputs=inputs, output=at.output.index_select(2, kept))
+        features, hidden = at.features.index_select(1, kept), at.hidden.index_select(1, kept)
+        return Pass(at.weights, features, hidden, at.output.index_select(2, kept))
 
     def linearised(self, at: Pass, relative: bool) -> _Products:
-        slopes = jacobian(at, relative)
-        return _Products(lambda tangent: slopes.jvp(self._network.layers(tangent)), slopes.vjp)
+        network, slopes = self.network, self.network.slopes(at, relative)
+        return _Products(
+            lambda tangent: network.jvp(at, tangent, slopes), lambda pull: network.vjp(at, pull, slopes)
+        )
 
     def stepper(self, weights: Tensor) -> Stepper:
-        layers = self._network.layers(weights)
-        return lambda features, _: (network.forward(layers, features, self._activation).output, None)
+        weights = weights.contiguous()
+        return lambda features, _: (self.network.forward(weights, features, keep=False).output, None)

@@ -13,9 +13,11 @@ import torch
 from torch import Tensor
 
 from trpo_lab.config import schema
+from trpo_lab.core.kernels import exp, log, total
 from trpo_lab.core.models.choice import model_for
 from trpo_lab.core.models.distributions import Categorical, Gaussian
 from trpo_lab.core.models.interface import Forward
+from trpo_lab.core.streams import Purpose, Streams
 from trpo_lab.envs.interface import EnvShape
 
 # A small last layer starts every action equally likely, or every mean near 0.
@@ -81,7 +83,7 @@ class Policy(ABC):
         """
 
     @abstractmethod
-    def noise(self, theta: Tensor, generators: list[np.random.Generator], steps: int, copies: int) -> Tensor:
+    def noise(self, theta: Tensor, streams: Streams, steps: int, copies: int) -> Tensor:
         """[step, run, output, copy]: added to the model's output, it makes an `Actor` sample."""
 
     @abstractmethod
@@ -92,22 +94,21 @@ class Actor:
     """Plays one θ, step by step. A recurrent model's state [run, copy, state] goes on from `state`."""
 
     def __init__(self, policy: Policy, theta: Tensor, state: Tensor | None) -> None:
-        self._policy, self._step, self.state = policy, policy.model.stepper(policy.weights(theta)), state
+        self.policy, self.weights, self.state = policy, policy.weights(theta), state
+        self._step = policy.model.stepper(self.weights)
         self.states: list[Tensor] | None = None
         """If it is set to a list, the state after each step is added."""
 
     def __call__(self, features: Tensor, noise: Tensor | None) -> Tensor:
         """With no noise it gives the most likely actions."""
-        inputs, forbidden = self._policy.split(features)
-        if self.state is None and (size := self._policy.model.state_size):
+        inputs, forbidden = self.policy.split(features)
+        if self.state is None and (size := self.policy.model.state_size):
             self.state = torch.zeros(*features.shape[:2], size)
         output, self.state = self._step(inputs, self.state)
         if self.states is not None and self.state is not None:
             self.states.append(self.state)
         output = output if noise is None else output.add_(noise)
-        return self._policy.action(
-            output if forbidden is None else output.masked_fill_(forbidden, -torch.inf)
-        )
+        return self.policy.action(output if forbidden is None else output.masked_fill_(forbidden, -torch.inf))
 
     def forget(self, terminated: Tensor, truncated: Tensor) -> None:
         if self.state is not None:
@@ -132,11 +133,10 @@ class CategoricalPolicy(Policy):
         slopes = self.model.linearised(at.model, relative=len(self._choices) == 1)
         return lambda vector: slopes.vjp(distribution.fisher_product(slopes.jvp(vector)).mul_(weight))
 
-    def noise(self, theta: Tensor, generators: list[np.random.Generator], steps: int, copies: int) -> Tensor:
+    def noise(self, theta: Tensor, streams: Streams, steps: int, copies: int) -> Tensor:
         # The largest of logits plus Gumbel noise is a sample of their softmax.
-        shape = (steps, sum(self._choices), copies)
-        uniform = torch.as_tensor(np.stack([rng.random(shape) for rng in generators], 1))
-        return uniform.log_().neg_().log_().neg_().to(theta.dtype)
+        uniform = streams.uniform(Purpose.ACTIONS, steps, sum(self._choices), copies)
+        return -log(-log(uniform)).to(theta.dtype).transpose(0, 1)
 
     def action(self, output: Tensor) -> Tensor:
         if len(self._choices) == 1:
@@ -163,7 +163,7 @@ class GaussianPolicy(Policy):
 
     def fisher(self, theta: Tensor, at: PolicyPass, weight: Tensor) -> Callable[[Tensor], Tensor]:
         # M is diagonal: 1/σ² for a mean, and 2 for a log deviation.
-        precision = weight * (-2 * self._log_std(theta)).exp()
+        precision = weight * exp(-2 * self._log_std(theta))
         slopes = self.model.linearised(at.model, relative=False)
 
         def product(vector: Tensor) -> Tensor:
@@ -174,13 +174,11 @@ class GaussianPolicy(Policy):
 
     def vjp(self, at: PolicyPass, cotangent: Tensor) -> Tensor:
         of_mean, of_log_std = cotangent.chunk(2, 1)
-        return torch.cat([super().vjp(at, of_mean), of_log_std.sum(2)], 1)
+        return torch.cat([super().vjp(at, of_mean), total(of_log_std)], 1)
 
-    def noise(self, theta: Tensor, generators: list[np.random.Generator], steps: int, copies: int) -> Tensor:
-        drawn = [
-            rng.standard_normal((steps, self.shape.action_size, copies), np.float32) for rng in generators
-        ]
-        return torch.as_tensor(np.stack(drawn, 1)) * self._log_std(theta).exp()
+    def noise(self, theta: Tensor, streams: Streams, steps: int, copies: int) -> Tensor:
+        drawn = streams.normal(Purpose.ACTIONS, steps, self.shape.action_size, copies)
+        return drawn.to(theta.dtype).transpose(0, 1) * exp(self._log_std(theta))
 
     def action(self, output: Tensor) -> Tensor:
         return output

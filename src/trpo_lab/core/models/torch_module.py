@@ -1,11 +1,12 @@
 """Any `nn.Module` behind the model interface, with derivatives by autograd.
 
 It is called for one run at a time, on tensors of their own. Batching the runs would let their number, and
-each one's alignment in memory, choose the kernels and so the bits.
+each one's alignment in memory, choose the kernels and so the bits. Those of `batched.py` are the exception.
 """
 
 import copy
-from collections.abc import Callable, Iterator
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -27,10 +28,17 @@ def with_autograd() -> Iterator[None]:
         yield
 
 
+class Batched(NamedTuple):
+    """Of a module whose weights and inputs have a leading run axis."""
+
+    initial: Callable[[np.random.Generator], np.ndarray]
+    width: int
+
+
 class _Graph(NamedTuple):
     weights: list[Tensor]
     output: Tensor
-    """[sample, output]"""
+    """[sample, output], after a run axis if the runs are taken together."""
 
 
 class ModulePass(NamedTuple):
@@ -41,8 +49,14 @@ class ModulePass(NamedTuple):
 
 
 class TorchModule:
-    def __init__(self, build: Callable[[], nn.Module], shape: tuple[int, ...], sequence: int) -> None:
-        self._build, self._shape = build, shape
+    def __init__(
+        self,
+        build: Callable[[], nn.Module],
+        shape: tuple[int, ...],
+        sequence: int,
+        batched: Batched | None = None,
+    ) -> None:
+        self._build, self._shape, self._batched = build, shape, batched
         self.module = self._seeded(0).eval()
         tensors = [*self.module.named_buffers(), *self.module.named_parameters()]
         self.fixed = {name: tensor.data for name, tensor in tensors if not tensor.requires_grad}
@@ -56,29 +70,33 @@ class TorchModule:
         }
         self._sizes = [each.numel() for each in self._shapes.values()]
         self.size = sum(self._sizes)
-        self.width = max(_LEAST_WIDTH, _ACTIVATIONS_A_FEATURE * (int(np.prod(shape)) + self.state_size))
+        guess = max(_LEAST_WIDTH, _ACTIVATIONS_A_FEATURE * (int(np.prod(shape)) + self.state_size))
+        self.width = batched.width if batched else guess
         self._replicas: list[nn.Module] = []
 
     def initial(self, rng: np.random.Generator) -> np.ndarray:
-        return _flat([each.detach() for each in _trained(self._seeded(int(rng.integers(2**63))))]).numpy(
-            force=True
-        )
+        if self._batched:
+            return self._batched.initial(rng)
+        module = self._seeded(int(rng.integers(2**63)))
+        return nn.utils.parameters_to_vector(_trained(module)).numpy(force=True)
 
     def forward(self, weights: Tensor, features: Tensor) -> ModulePass:
         graphs = []
         with with_autograd():
-            for row, inputs in zip(weights, features, strict=True):
+            for row, inputs in zip(self._apart(weights), self._apart(features), strict=True):
                 leaves = [piece.clone().requires_grad_() for piece in self._pieces(row)]
                 named = dict(zip(self._shapes, leaves, strict=True))
                 graphs.append(_Graph(leaves, functional_call(self._runner, named, (inputs.clone(),))))
-        return ModulePass(
-            weights, features, graphs, torch.stack([graph.output.detach().mT for graph in graphs])
-        )
+        output = self._joined([graph.output.detach().mT for graph in graphs])
+        return ModulePass(weights, features, graphs, output)
 
     def vjp(self, at: ModulePass, cotangent: Tensor) -> Tensor:
         with with_autograd():
-            rows = [_pull(graph, each.mT.clone()) for graph, each in zip(at.graphs, cotangent, strict=True)]
-        return torch.stack([_flat(row) for row in rows])
+            pairs = zip(at.graphs, self._apart(cotangent), strict=True)
+            rows = [_pull(graph, each.mT.clone()) for graph, each in pairs]
+        return self._joined(
+            [torch.cat([each.flatten(1 if self._batched else 0) for each in row], -1) for row in rows]
+        )
 
     def samples(self, at: ModulePass, kept: Tensor) -> ModulePass:
         return self.forward(at.weights, at.features.index_select(1, kept))
@@ -88,6 +106,8 @@ class TorchModule:
 
     def stepper(self, weights: Tensor) -> Stepper:
         """Valid until the next is made. A copy of the module for each run spares `functional_call`'s cost."""
+        if self._batched:
+            return functools.partial(self._step_together, self._pieces(weights))
         with torch.inference_mode(False), torch.no_grad():
             self._replicas += [copy.deepcopy(self.module) for _ in range(len(weights) - len(self._replicas))]
             for replica, row in zip(self._replicas, weights, strict=False):
@@ -107,9 +127,23 @@ class TorchModule:
 
         return step
 
+    def _step_together(
+        self, pieces: list[Tensor], features: Tensor, state: Tensor | None
+    ) -> tuple[Tensor, Tensor | None]:
+        names = [name.removeprefix("module.") for name in self._shapes]
+        call = functools.partial(functional_call, self.module, dict(zip(names, pieces, strict=True)))
+        output, state = (call(features), None) if state is None else call((features, state))
+        return output.mT.contiguous(), state
+
+    def _apart(self, tensor: Tensor) -> Sequence[Tensor]:
+        return [tensor] if self._batched else tensor.unbind()
+
+    def _joined(self, tensors: list[Tensor]) -> Tensor:
+        return tensors[0].contiguous() if self._batched else torch.stack(tensors)
+
     def _pieces(self, row: Tensor) -> list[Tensor]:
-        pieces = zip(row.split_with_sizes(self._sizes), self._shapes.values(), strict=True)
-        return [piece.view(shape) for piece, shape in pieces]
+        pieces = zip(row.split_with_sizes(self._sizes, -1), self._shapes.values(), strict=True)
+        return [piece.view(row.shape[:-1] + shape) for piece, shape in pieces]
 
     def _seeded(self, seed: int) -> nn.Module:
         """Built on the CPU, whose generator is the one that is seeded."""
@@ -132,13 +166,15 @@ class _Linearised:
     def jvp(self, tangent: Tensor) -> Tensor:
         rows: list[Tensor] = []
         with with_autograd():
-            for pulled, cotangent, row in zip(self._pulled, self._cotangents, tangent, strict=True):
+            for pulled, cotangent, row in zip(
+                self._pulled, self._cotangents, self._model._apart(tangent), strict=True
+            ):
                 pairs = zip(pulled, self._model._pieces(row), strict=True)
                 outputs, directions = zip(
                     *((each, piece.clone()) for each, piece in pairs if each.requires_grad), strict=True
                 )
                 rows += torch.autograd.grad(outputs, cotangent, directions, retain_graph=True)
-        return torch.stack(rows).mT.contiguous()
+        return self._model._joined([row.mT for row in rows])
 
     def vjp(self, cotangent: Tensor) -> Tensor:
         return self._model.vjp(self._at, cotangent)
@@ -150,7 +186,7 @@ class _Samples(nn.Module):
         self.module, self._shape = module, shape
 
     def forward(self, features: Tensor) -> Tensor:
-        output: Tensor = self.module(features.unflatten(1, self._shape))
+        output: Tensor = self.module(features.unflatten(-1, self._shape))
         return output
 
 
@@ -160,16 +196,16 @@ class _Sequences(nn.Module):
         self.module, self._shape, self._length = module, shape, length
 
     def forward(self, features: Tensor) -> Tensor:
-        steps, inputs = features.unflatten(0, (-1, self._length)).transpose(0, 1), int(np.prod(self._shape))
+        steps, inputs = features.unflatten(-2, (-1, self._length)).movedim(-2, 0), int(np.prod(self._shape))
         observations, goes_on = (
-            steps[..., :inputs].unflatten(2, self._shape).contiguous(),
+            steps[..., :inputs].unflatten(-1, self._shape).contiguous(),
             1 - steps[..., inputs, None],
         )
-        state, outputs = steps[0, :, inputs + 1 :], []
+        state, outputs = steps[0, ..., inputs + 1 :], []
         for observation, kept in zip(observations, goes_on, strict=True):
             output, state = self.module(observation, state * kept)
             outputs.append(output)
-        return torch.stack(outputs, 1).flatten(0, 1)
+        return torch.stack(outputs, -2).flatten(-3, -2)
 
 
 def _pull(graph: _Graph, cotangent: Tensor, create_graph: bool = False) -> list[Tensor]:
@@ -189,7 +225,3 @@ def _pull(graph: _Graph, cotangent: Tensor, create_graph: bool = False) -> list[
 
 def _trained(module: nn.Module) -> list[nn.Parameter]:
     return [parameter for parameter in module.parameters() if parameter.requires_grad]
-
-
-def _flat(tensors: list[Tensor]) -> Tensor:
-    return torch.cat([tensor.flatten() for tensor in tensors])

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import torch
 from torch import Tensor
 
-from trpo_lab.core.kernels import dot
+from trpo_lab.core.kernels import dot, inverse, total
 
 if TYPE_CHECKING:
-    from trpo_lab.envs.tabular import TabularModel
+    from trpo_lab.core.kernels import dot, inverse, total
+from trpo_lab.envs.tabular import TabularModel
 
 
 class Table(NamedTuple):
@@ -31,10 +32,9 @@ class Evaluation:
 
     def __init__(self, table: Table, probabilities: Tensor, gamma: Tensor) -> None:
         self._probabilities = probabilities
-        moves = (probabilities[..., None] * table.transition).sum(2)
+        moves = total(probabilities[..., None] * table.transition, 2)
         system = torch.eye(len(table.start)) - gamma[:, None, None] * moves
-        # One solve a run, on memory of its own: LAPACK's bits depend on a batch's alignment.
-        visits = torch.stack([torch.linalg.inv(each.clone()) for each in system]).contiguous()
+        visits = inverse(system)
         value = dot(visits, dot(probabilities, table.reward)[:, None])
         self._occupancy = dot(visits.mT.contiguous(), table.start)
         self._action_value = table.reward + gamma[:, None, None] * dot(table.transition, value[:, None, None])

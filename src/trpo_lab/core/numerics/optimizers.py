@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
-from trpo_lab.core.kernels import choose, norm
-
-_MEAN_DECAY, _SQUARE_DECAY, _EPSILON = 0.9, 0.999, 1e-8
+from trpo_lab.compiled.formulas import adam_corrections, adam_step
+from trpo_lab.compiled.library import library, shaped
+from trpo_lab.core.kernels import choose, has_kernel, norm, sqrt
 
 
 def sgd(state: dict[str, Tensor], gradient: Tensor, lr: Tensor) -> Tensor:
@@ -16,12 +16,19 @@ def adam(state: dict[str, Tensor], gradient: Tensor, lr: Tensor) -> Tensor:
     """Kingma and Ba 2015. The state's tensors are replaced, never changed, so that a step can be undone."""
     if not state:
         state.update(_fresh(gradient))
-    state["mean"] = mean = state["mean"].lerp(gradient, 1 - _MEAN_DECAY)
-    state["square"] = square = state["square"].lerp(gradient * gradient, 1 - _SQUARE_DECAY)
-    state["mean_bias"] = state["mean_bias"] * _MEAN_DECAY
-    state["square_bias"] = state["square_bias"] * _SQUARE_DECAY
-    deviation = (square / (1 - state["square_bias"])[:, None]).sqrt_().add_(_EPSILON)
-    return (mean / deviation).mul_((lr / (1 - state["mean_bias"]))[:, None])
+    moments, biases = (state["mean"], state["square"]), (state["mean_bias"], state["square_bias"])
+    if has_kernel(gradient) and gradient.dtype == torch.float32:
+        runs, size = gradient.shape
+        out, new_biases = gradient.new_empty(3, runs, size), gradient.new_empty(2, runs)
+        given = *(shaped(each, runs, size) for each in moments), *(shaped(each, runs) for each in biases)
+        library().adam(*given, gradient.contiguous(), shaped(lr.float(), runs), out, new_biases, runs, size)
+        state["mean"], state["square"], _ = out.unbind()
+        state["mean_bias"], state["square_bias"] = new_biases.unbind()
+        return out[2]
+    step: Tensor
+    state["mean_bias"], state["square_bias"], rate, unbias = adam_corrections(*biases, lr)
+    state["mean"], state["square"], step = adam_step(*moments, gradient, rate[:, None], unbias[:, None], sqrt)
+    return step
 
 
 def limit_norm(gradient: Tensor, most: Tensor | None) -> Tensor:

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from trpo_lab.core.kernels import choose
+from trpo_lab.core.kernels import choose, sqrt
 from trpo_lab.core.numerics.line_search import backtrack
 from trpo_lab.core.problem import ConstrainedProblem, Proposal
 from trpo_lab.core.regions import JUST_INSIDE
@@ -16,7 +16,7 @@ def natural(problem: ConstrainedProblem, *, backtracks: int, shrink: Tensor, **s
     start, region = problem.surrogate.start, problem.region
     gradient = start.gradient()
     direction = region.natural_direction(problem.surrogate, gradient, **solver)
-    length = JUST_INSIDE * (2 * region.cost(problem.radius) / direction.curvature).sqrt()
+    length = JUST_INSIDE * sqrt(2 * region.cost(problem.radius) / direction.curvature)
     usable = length.isfinite() & (length > 0)
     step = choose(usable, length[:, None] * direction.vector, torch.zeros_like(gradient))
     point, count = backtrack(

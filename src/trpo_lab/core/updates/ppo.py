@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from trpo_lab.core.kernels import shuffle
+from trpo_lab.core.kernels import exp, shuffle, total
 from trpo_lab.core.problem import Problem, Proposal
 from trpo_lab.core.streams import Purpose, whole_sequences
-from trpo_lab.core.surrogate import Batch, Surrogate
+from trpo_lab.core.surrogate import SAMPLE_AXES, Batch, Surrogate
 
 
 def ppo(
@@ -26,14 +26,9 @@ def minibatches(problem: Problem, epochs: int, size: int, beside: Tensor) -> Ite
     batch, sequence = problem.surrogate.batch, problem.surrogate.policy.model.sequence
     size = whole_sequences(size, sequence)
     for order in problem.streams.permutations(Purpose.UPDATE, epochs, batch.weight.shape[1], sequence):
-        features = shuffle(batch.features, order).split(size, 1)
-        actions, others = (
-            each.gather(2, order[:, None].expand_as(each)).split(size, 2) for each in (batch.action, beside)
-        )
-        advantages, weights = (
-            each.gather(1, order).split(size, 1) for each in (batch.advantage, batch.weight)
-        )
-        yield from zip(map(Batch, features, actions, advantages, weights, strict=True), others, strict=True)
+        columns = zip((*batch, beside), (*SAMPLE_AXES, 2), strict=True)
+        pieces = [shuffle(each, order, axis).split(size, axis) for each, axis in columns]
+        yield from ((Batch(*some), others) for *some, others in zip(*pieces, strict=True))
     problem.surrogate.passes += 2 * epochs
 
 
@@ -43,10 +38,10 @@ def clipped_gradient(
     """∇ mean of min(ratio · A, clip(ratio, 1 − ε, 1 + ε) · A): a sample counts until its ratio is clipped."""
     at = surrogate.policy.forward(theta, batch.features)
     distribution = surrogate.policy.distribution(theta, at)
-    ratio = (distribution.log_prob(batch.action) - old_log_prob).exp()
+    ratio = exp(distribution.log_prob(batch.action) - old_log_prob)
     clipped = ((ratio - 1) * batch.advantage.sign() > epsilon[:, None]) | (batch.weight == 0)
     cotangent = surrogate.ascent(
         distribution, batch.action, (ratio * batch.advantage).masked_fill_(clipped, 0)
     )
-    weight = batch.weight / batch.weight.sum(1, keepdim=True).clamp(min=torch.finfo(theta.dtype).tiny)
+    weight = batch.weight / total(batch.weight, keepdim=True).clamp(min=torch.finfo(theta.dtype).tiny)
     return surrogate.policy.vjp(at, cotangent.mul_(weight[:, None]))

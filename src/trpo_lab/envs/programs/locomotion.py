@@ -4,12 +4,14 @@ Sums are taken in Gymnasium's order and precision, so the rewards are the same t
 """
 
 from abc import abstractmethod
-from dataclasses import dataclass, replace
-from typing import ClassVar
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
-from trpo_lab.envs.programs.base import Array, Program, Sizes, centred, normal
+from trpo_lab.envs.programs.base import Program
+
+type Array = Any
 
 
 def sum_of_squares(values: np.ndarray, dtype: type) -> np.ndarray:
@@ -19,7 +21,7 @@ def sum_of_squares(values: np.ndarray, dtype: type) -> np.ndarray:
 
 @dataclass
 class Locomotion(Program):
-    """Move along x with little effort."""
+    """Move along x with little effort. States are float64 [variable, copy], and actions [action, copy]."""
 
     ctrl_cost_weight: float = 1e-3
     forward_reward_weight: float = 1.0
@@ -27,7 +29,6 @@ class Locomotion(Program):
     exclude_current_positions_from_observation: bool = True
 
     max_steps = 1000
-    on_device = False
     action_limit = 1.0
     model_file: ClassVar[str]
     substeps: ClassVar[int] = 4
@@ -37,7 +38,7 @@ class Locomotion(Program):
     max_observed_velocity: ClassVar[float | None] = None
     contacts: ClassVar[bool] = False
 
-    def prepare(self) -> Sizes:
+    def __post_init__(self) -> None:
         from trpo_lab.envs.programs.physics import Physics  # MuJoCo is an extra.
 
         self.physics = Physics(self.model_file, self.substeps, self.contacts)
@@ -45,19 +46,19 @@ class Locomotion(Program):
         hidden = self.ground_coordinates if self.exclude_current_positions_from_observation else 0
         self._observed = slice(hidden, model.nq + model.nv)
         self._velocity_features = slice(model.nq - hidden, model.nq + model.nv - hidden)
-        draws = model.nq + model.nv * (2 if self.normal_start_velocity else 1)
-        return Sizes(self.physics.size, self._velocity_features.stop, draws, action=model.nu)
 
-    def start(self, state: Array, uniform: Array) -> None:
-        physics, scale = self.physics, self.reset_noise_scale
-        for_position, for_velocity = uniform[: physics.model.nq], uniform[physics.model.nq :]
-        state[physics.position] = physics.model.qpos0[:, None] + centred(for_position, scale)
-        state[physics.velocity] = (
-            scale * normal(np, for_velocity) if self.normal_start_velocity else centred(for_velocity, scale)
-        )
+    def observed(self) -> int:
+        return int(self._velocity_features.stop)
+
+    def start(self, state: Array, centred: Array, normal: Array) -> None:
+        """Fills the zeroed `state` from draws: in [−1, 1) for each position and velocity, and normal."""
+        physics, scale, positions = self.physics, self.reset_noise_scale, self.physics.model.nq
+        state[physics.position] = physics.model.qpos0[:, None] + scale * centred[:positions]
+        state[physics.velocity] = scale * (normal if self.normal_start_velocity else centred[positions:])
         physics.settle(state)
 
-    def step(self, state: Array, action: Array, uniform: Array) -> tuple[Array, Array]:
+    def step(self, state: Array, action: Array) -> tuple[Array, Array]:
+        """Advances `state` in place. Returns the reward and whether the episode has terminated."""
         physics = self.physics
         before = state[physics.x].copy()
         physics.step(state, action)
@@ -143,10 +144,9 @@ class Ant(Upright):
     normal_start_velocity = True
     contacts = True
 
-    def prepare(self) -> Sizes:
-        sizes = super().prepare()
-        forces = 6 * (self.physics.model.nbody - 1) if self.include_cfrc_ext_in_observation else 0
-        return replace(sizes, observation=sizes.observation + forces)
+    def observed(self) -> int:
+        forces: int = 6 * (self.physics.model.nbody - 1) if self.include_cfrc_ext_in_observation else 0
+        return super().observed() + forces
 
     def healthy(self, state: Array) -> Array:
         height = state[2]

@@ -3,14 +3,17 @@
 from collections.abc import Mapping
 from typing import Any
 
-from trpo_lab.envs.programs.acrobot import Acrobot
 from trpo_lab.envs.programs.base import Program
-from trpo_lab.envs.programs.cartpole import CartPole
-from trpo_lab.envs.programs.frozen_lake import FrozenLake
+from trpo_lab.envs.programs.classic import (
+    Acrobot,
+    CartPole,
+    ContinuousMountainCar,
+    FrozenLake,
+    MountainCar,
+    Pendulum,
+    Point,
+)
 from trpo_lab.envs.programs.locomotion import Ant, HalfCheetah, Hopper, Swimmer, Walker
-from trpo_lab.envs.programs.mountain_car import ContinuousMountainCar, MountainCar
-from trpo_lab.envs.programs.pendulum import Pendulum
-from trpo_lab.envs.programs.point import Point
 
 PROGRAMS: dict[str, type[Program]] = {
     "Acrobot-v1": Acrobot,

@@ -1,14 +1,12 @@
-"""`model=cnn` and `model=gru`: ordinary modules, as a user would write them."""
+"""`model=cnn`: an ordinary module, as a user would write it."""
 
 import math
 from collections.abc import Sequence
 from itertools import pairwise
 
-import torch
 from torch import Tensor, nn
 
 from trpo_lab.config import schema
-from trpo_lab.core.models.network import SPREAD
 
 _ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU, "elu": nn.ELU}
 _FOR_LARGE_IMAGES = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
@@ -42,31 +40,6 @@ class Convolutional(nn.Module):
         return output
 
 
-class Recurrent(nn.Module):
-    """The first hidden layer is a GRU (Cho et al. 2014).
-
-    The rest read the observation, the state, and how the state changed. A speed is in that change;
-    from the state alone it is the small difference of two large numbers, and slow to learn.
-    """
-
-    def __init__(
-        self, shape: Sequence[int], outputs: int, settings: schema.Network, output_gain: float
-    ) -> None:
-        super().__init__()
-        inputs, (self.state_size, *hidden) = math.prod(shape), settings.hidden
-        widths = [inputs + 2 * self.state_size, *hidden]
-        self.cell = nn.GRUCell(inputs, self.state_size)
-        self.dense = nn.Sequential(*_dense(widths, settings), nn.Linear(widths[-1], outputs))
-        _initialise(self, settings, output_gain)
-        # Torch scales these by the state's size, which leaves a few inputs too faint to remember.
-        nn.init.normal_(self.cell.weight_ih, std=1 / math.sqrt(inputs))
-
-    def forward(self, observation: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        flat = observation.flatten(1)
-        after = self.cell(flat, state)
-        return self.dense(torch.cat([flat, after, after - state], 1)), after
-
-
 def _dense(widths: list[int], settings: schema.Network) -> list[nn.Module]:
     return [
         layer
@@ -83,7 +56,4 @@ def _initialise(module: nn.Module, settings: schema.Network, output_gain: float)
         else:
             nn.init.orthogonal_(layer.weight, output_gain if layer is layers[-1] else math.sqrt(2))
         assert layer.bias is not None
-        is_spread = (
-            settings.init == "spread" and layer is layers[0] is not layers[-1] and layer.weight.ndim == 2
-        )
-        nn.init.normal_(layer.bias, std=SPREAD if is_spread else 0)
+        nn.init.zeros_(layer.bias)
