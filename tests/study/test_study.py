@@ -623,3 +623,14 @@ def test_a_bad_pair_of_keys_is_refused(fields, claim, message):
     )
     with pytest.raises(UserError, match=message):
         run(FLAT, arms, claims)
+
+
+@pytest.mark.more
+def test_an_open_claim_comes_with_the_command_that_raises_the_limit(tmp_path):
+    arms, claims = {"a": arm(), "b": arm("pg")}, {"c": {"kind": "beats", "a": "a", "b": "b"}}
+    session = run(FLAT, arms, claims, seeds={"until": "decided", "max": 10})
+    session.record.command = "trpo-lab run study=demo study.seeds.max=10 report=false --config-dir my"
+    report_sweep(session, session.record, tmp_path)
+    data = json.loads((tmp_path / "report.json").read_text())
+    needed = data["claims"][0]["seeds_needed"]
+    assert data["open"]["command"] == f"trpo-lab run study=demo study.seeds.max={needed} --config-dir my"

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from trpo_lab.tracking.reader import Reader
 
 MOST_FINGERPRINTS = 20
+_WHERE_ITS_REPORT_WENT = ("report", "hydra.sweep.dir")
+"""The next sweep must get a report, and must not replace this one."""
 
 
 def origin_of(reader: Reader, experiment: str, results: Results, source: str) -> Origin:
@@ -40,12 +42,12 @@ def settling_command(record: SweepRecord, findings: Findings) -> str:
         chosen = {key: as_override(value) for key, value in results.runs_of(best)[0].factors.items()}
         fresh = {"seed": f"range({max(seeds) + 1},{max(seeds) + 1 + len(seeds)})"}
         plain = {"hydra/sweeper": "population", **chosen, **fresh}
-        return with_overrides(record.command, plain, without=("hydra.sweep",))
+        return with_overrides(record.command, plain, without=("hydra.sweeper", *_WHERE_ITS_REPORT_WENT))
     if not (findings.still_open and (count := findings.still_open.seeds)):
         return ""
     count = max(count, len(seeds) + 1)
     if count * sum(map(len, results.arms.values())) > MAX_RUNS:
         return ""
     if record.study and isinstance(record.study["declared"]["seeds"], dict):
-        return with_overrides(record.command, {"study.seeds.max": str(count)})
-    return with_overrides(record.command, {"seed": more_seeds(seeds, count)})
+        return with_overrides(record.command, {"study.seeds.max": str(count)}, _WHERE_ITS_REPORT_WENT)
+    return with_overrides(record.command, {"seed": more_seeds(seeds, count)}, _WHERE_ITS_REPORT_WENT)

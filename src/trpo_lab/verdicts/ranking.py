@@ -145,7 +145,11 @@ class Ranking:
         return " ".join(facts)
 
     def _named(self, rivals: Sequence[str]) -> str:
-        return listed(map(self.short, rivals)) if len(rivals) <= NAMED_ARMS else f"{len(rivals):,} other arms"
+        return (
+            listed(map(self.short, rivals))
+            if len(rivals) <= NAMED_ARMS
+            else f"each of {len(rivals):,} others"
+        )
 
     def still_open(self, answers: Sequence[Answer]) -> OpenQuestions:
         topics, needs = [], []
