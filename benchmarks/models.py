@@ -88,4 +88,4 @@ if __name__ == "__main__":
     parser.add_argument("cases", nargs="*", choices=CASES)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    print_table(equal_work([CASES[name] for name in options.cases or CASES], options.repeats))
+    print_table("models", equal_work([CASES[name] for name in options.cases or CASES], options.repeats))

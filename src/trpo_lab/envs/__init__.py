@@ -1,1 +1,1 @@
-"""Environments behind one batched interface: tensor programs, fast MuJoCo and any Gymnasium id."""
+"""Environments behind one batched interface: small built-in tasks, fast MuJoCo and any Gymnasium id."""

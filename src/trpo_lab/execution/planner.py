@@ -125,7 +125,7 @@ class Planner:
         spec = resolved.spec
         if spec.settings.device == "cuda" and not env.tensor:
             raise UserError(
-                f"device=cuda needs a tensor environment, and {spec.settings.env.id} steps on the CPU."
+                f"device=cuda takes only the small built-in tasks, and {spec.settings.env.id} is not one."
             )
         cost = estimate(spec, env)
         check_fits(cost)
