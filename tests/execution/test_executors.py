@@ -44,7 +44,7 @@ def test_ray_names_the_python_that_it_needs(here, monkeypatch):
 
 
 def test_a_gpu_needs_a_tensor_environment(here):
-    with pytest.raises(UserError, match="Hopper-v5 steps on the CPU"):
+    with pytest.raises(UserError, match="Hopper-v5 is not one"):
         run(["device=cuda", "env=Hopper-v5"])
 
 
