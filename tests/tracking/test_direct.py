@@ -18,6 +18,7 @@ from trpo_lab.tracking import schema, tracker
 from trpo_lab.tracking.backend import Rejection, StoreError
 from trpo_lab.tracking.client import ClientBackend
 from trpo_lab.tracking.direct import DirectBackend
+from trpo_lab.tracking.notes import Notes
 from trpo_lab.tracking.reader import Reader
 from trpo_lab.tracking.store import Store
 from trpo_lab.tracking.sync import sync
@@ -110,6 +111,7 @@ def test_a_sweep_with_every_turn_of_events_leaves_the_same_rows(both_ways):
             for run in record.runs:
                 writer.send_run(run)
             writer.summarise(record.runs)
+            writer.show_mean_curves(record)
 
         send()
         end_abandoned_runs(store)
@@ -122,6 +124,7 @@ def test_a_sweep_with_every_turn_of_events_leaves_the_same_rows(both_ways):
         send()
         sweep = store.sweep_run(store.experiment("l'expérience").id, record.id)
         store.backend.upload_folder(sweep.id, store.workspace.output / "sweeps", "report")
+        Notes(store, sweep.experiment_id).link_report(record, sweep.id)
         if isinstance(store.backend, DirectBackend):
             assert store.through_client.cache_info().misses == 0
 

@@ -141,8 +141,7 @@ class Session:
             self._save_record().flush([])
         if self._execution.report:
             report(self.record)
-        remote = self._workspace.remote_uri() or ""
-        self.say(f"MLflow UI: {redact(remote) if remote.startswith('http') else ui_command()}")
+        self.say(f"MLflow UI: {(self._tracker and self._tracker.address) or ui_command()}")
         if self._failed:
             raise SweepFailed(
                 f"{counted(len(self._failed), 'run')} failed. `trpo-lab status` lists the causes, "

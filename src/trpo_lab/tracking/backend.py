@@ -24,6 +24,7 @@ class Experiment:
     name: str
     is_deleted: bool
     creation_time: int
+    tags: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class Backend(Protocol):
     def experiment(self, name: str) -> Experiment | None: ...
 
     def create_experiment(self, name: str, artifact_location: str | None) -> None: ...
+
+    def tag_experiment(self, experiment_id: str, key: str, value: str) -> None: ...
 
     def search(
         self,

@@ -65,6 +65,10 @@ class ClientBackend:
     def create_experiment(self, name: str, artifact_location: str | None) -> None:
         self.client.create_experiment(name, artifact_location)
 
+    @store_errors()
+    def tag_experiment(self, experiment_id: str, key: str, value: str) -> None:
+        self.client.set_experiment_tag(experiment_id, key, value)
+
     def search(
         self,
         experiment_ids: Sequence[str],
@@ -158,7 +162,7 @@ def _all_pages(search: Callable[..., Any]) -> list[Any]:
 
 def _experiment(found: entities.Experiment) -> Experiment:
     is_deleted = found.lifecycle_stage == "deleted"
-    return Experiment(found.experiment_id, found.name, is_deleted, found.creation_time or 0)
+    return Experiment(found.experiment_id, found.name, is_deleted, found.creation_time or 0, found.tags)
 
 
 def _run(found: entities.Run) -> Run:

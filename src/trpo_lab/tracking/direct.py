@@ -64,6 +64,15 @@ class DirectBackend:
         with self._writing():
             return schema.add_experiment(self._database, None, name, artifact_location)
 
+    def tag_experiment(self, experiment_id: str, key: str, value: str) -> None:
+        with self._writing():
+            if not (self._location(experiment_id) and _fit({key: value}, LONGEST_TAG)):
+                return self._client().tag_experiment(experiment_id, key, value)
+            replacing = "ON CONFLICT (key, experiment_id) DO UPDATE SET value = excluded.value"
+            return self._insert(
+                "experiment_tags (key, value, experiment_id)", [(key, value, experiment_id)], replacing
+            )
+
     def search(
         self,
         experiment_ids: Sequence[str],
@@ -94,9 +103,8 @@ class DirectBackend:
         self, experiment_id: str, name: str, tags: Mapping[str, str], start_time: int | None = None
     ) -> str:
         with self._writing():
-            query = f"SELECT artifact_location FROM experiments WHERE experiment_id = ? AND {_ACTIVE}"
-            found = self._select(query, experiment_id)
-            if not (found and local_path(found[0][0]) and name and _fit(tags, LONGEST_TAG)):
+            location = self._location(experiment_id)
+            if not (location and local_path(location) and name and _fit(tags, LONGEST_TAG)):
                 return self._client().create_run(experiment_id, name, tags, start_time)
             run_id = uuid.uuid4().hex
             self._database.execute(
@@ -107,7 +115,7 @@ class DirectBackend:
                     run_id,
                     name,
                     _now() if start_time is None else start_time,
-                    f"{found[0][0].removesuffix('/')}/{run_id}/artifacts",
+                    f"{location.removesuffix('/')}/{run_id}/artifacts",
                     experiment_id,
                 ],
             )
@@ -218,7 +226,16 @@ class DirectBackend:
             f"WHERE {where} ORDER BY creation_time DESC, experiment_id",
             *values,
         )
-        return [Experiment(str(id_), name, stage == "deleted", made or 0) for id_, name, stage, made in rows]
+        tags = "SELECT key, value FROM experiment_tags WHERE experiment_id = ?"
+        return [
+            Experiment(str(number), name, stage == "deleted", made or 0, dict(self._select(tags, number)))
+            for number, name, stage, made in rows
+        ]
+
+    def _location(self, experiment_id: str) -> str | None:
+        """Of its artifacts, unless it has been deleted."""
+        query = f"SELECT artifact_location FROM experiments WHERE experiment_id = ? AND {_ACTIVE}"
+        return next((location for (location,) in self._select(query, experiment_id)), None)
 
     def _runs(self, where: str, *values: str) -> list[Run]:
         of_these = f"WHERE run_uuid IN (SELECT run_uuid FROM runs WHERE {where})"

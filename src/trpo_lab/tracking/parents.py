@@ -10,6 +10,7 @@ from trpo_lab.config.parameters import Parameters
 from trpo_lab.tracking import store as tags
 from trpo_lab.tracking.backend import Point
 from trpo_lab.tracking.fingerprint import hash_of
+from trpo_lab.tracking.mean_curves import next_colour
 from trpo_lab.tracking.records import PlannedRun
 from trpo_lab.tracking.store import Store
 
@@ -21,8 +22,11 @@ class Parents:
         self._store, self._experiment = store, experiment_id
         self._ids: dict[str, list[str]] = defaultdict(list)
         self._summarised: dict[str, str] = {}
+        self._colours: dict[str, str] = {}
         for run in store.backend.search([experiment_id], {tags.KIND: "configuration"}):
             self._ids[run.tags[tags.CONFIGURATION]].append(run.id)
+            if tags.COLOUR in run.tags:
+                self._colours[run.tags[tags.CONFIGURATION]] = run.tags[tags.COLOUR]
             if tags.MEMBERS in run.tags:
                 self._summarised[run.id] = run.tags[tags.MEMBERS]
 
@@ -56,7 +60,8 @@ class Parents:
             self._store.backend.delete_run(self._ids[configuration].pop(0))
 
     def _create(self, configuration: str, example: PlannedRun) -> str:
-        labels = {tags.KIND: "configuration", tags.CONFIGURATION: configuration}
+        colour = self._colours.setdefault(configuration, next_colour(self._colours.values()))
+        labels = {tags.KIND: "configuration", tags.CONFIGURATION: configuration, tags.COLOUR: colour}
         run_id = self._store.backend.create_run(self._experiment, example.name, labels)
         self._store.backend.end_run(run_id)
         self._ids[configuration].append(run_id)

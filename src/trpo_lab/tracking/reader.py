@@ -12,6 +12,7 @@ from trpo_lab.tracking import store as tags
 from trpo_lab.tracking.agreement import DONE, is_copy_of_folder, one_for_each_identity, status_of
 from trpo_lab.tracking.backend import Run
 from trpo_lab.tracking.names import joined_tag
+from trpo_lab.tracking.notes import Notes
 from trpo_lab.tracking.records import PlannedRun, SweepRecord, TrackedRun
 from trpo_lab.tracking.run_folder import DESCRIPTION
 from trpo_lab.tracking.runs_page import RunsPage
@@ -28,9 +29,7 @@ class Reader:
     @plain_errors()
     def experiments(self) -> list[str]:
         """Those that hold a sweep, the most recently used last."""
-        names = {experiment.id: experiment.name for experiment in self._store.experiments()}
-        sweeps = self._store.backend.search(list(names), {tags.KIND: "sweep"})
-        return list(dict.fromkeys(names[run.experiment_id] for run in reversed(sweeps)))[::-1]
+        return [experiment.name for experiment in self._store.sweep_experiments()]
 
     @plain_errors()
     def runs(self, experiment: str) -> list[TrackedRun]:
@@ -74,6 +73,7 @@ class Reader:
     def save_report(self, record: SweepRecord, folder: Path) -> None:
         if run := self._store.sweep_run(self._id(record.experiment), record.id):
             self._store.backend.upload_folder(run.id, folder, "report")
+            Notes(self._store, run.experiment_id).link_report(record, run.id)
 
     @plain_errors()
     def provenance(self, run_id: str) -> dict[str, Any]:

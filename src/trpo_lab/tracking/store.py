@@ -41,6 +41,8 @@ CONTENT = "trpo_lab.content"
 MEMBERS = "trpo_lab.members"
 SWEEP = "trpo_lab.sweep"
 PARENT = "mlflow.parentRunId"
+COLOUR = "mlflow.runColor"
+NOTE = "mlflow.note.content"
 SWEEP_FILE = "sweep.json"
 
 _PLAIN_SQLITE_URI = re.compile(r"sqlite:///([^?%]+)")
@@ -127,6 +129,12 @@ class Store:
             f"There is no run '{name}' in {self.workspace.output / 'runs'} or in MLflow. "
             "Expected an MLflow run id, a run's identity, or the path of its folder."
         )
+
+    def sweep_experiments(self) -> list[Experiment]:
+        """Those that hold a sweep, the most recently used last."""
+        by_id = {experiment.id: experiment for experiment in self.experiments()}
+        sweeps = self.backend.search(list(by_id), {KIND: "sweep"})
+        return [by_id[each] for each in dict.fromkeys(run.experiment_id for run in reversed(sweeps))][::-1]
 
     def sweep_run(self, experiment_id: str, sweep_id: str) -> Run | None:
         return next(iter(self.backend.search([experiment_id], {SWEEP: sweep_id})), None)

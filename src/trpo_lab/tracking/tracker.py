@@ -12,6 +12,7 @@ from trpo_lab.errors import SweepFailed, UserError
 from trpo_lab.tracking.backend import Rejection
 from trpo_lab.tracking.database import damage_behind, may_refuse
 from trpo_lab.tracking.records import PlannedRun, SweepRecord
+from trpo_lab.tracking.runs_page import RunsPage, server_of
 from trpo_lab.tracking.secrets import explain
 from trpo_lab.tracking.store import Store
 from trpo_lab.tracking.workspace import Workspace
@@ -38,7 +39,10 @@ class Tracker:
         self._workspace, self._say = workspace, say
         self.experiment = experiment
         """Its name at the last flush: it can be renamed in the UI meanwhile."""
+        self.address: str | None = None
+        """Of its mean curves at the last flush, if the store is a server."""
         self._sweep_sent: SweepRecord | None = None
+        self._sweep_runs: dict[str, str] = {}
         self.has_answered = threading.Event()
         self._rejected_once: set[str] = set()
         self._rejected: dict[str, str] = {}
@@ -176,7 +180,7 @@ class Tracker:
             if self._writer is None or not last_writer.exists() or last_writer.read_text() != self._token:
                 last_writer.write_text(self._token)
                 self._follow_rename(store)
-                self._writer = Writer(store, self.experiment)
+                self._writer = Writer(store, self.experiment, self._sweep_runs)
             self.has_answered.set()
             self._send(store, self._writer)
 
@@ -203,7 +207,11 @@ class Tracker:
             runs = None if self._sweeps or self._due else self._to_summarise
         if runs is not None:
             writer.summarise([run for run in runs if run.identity not in self._rejected])
+            if self._sweep_sent:
+                writer.show_mean_curves(self._sweep_sent)
             self._follow_rename(store)
+            if server_of(store.uri) and (experiment := store.backend.experiment(self.experiment)):
+                self.address = RunsPage.of(store.uri, experiment.id).landing(experiment)
             self._report_deleted({run_id for run in runs if (run_id := writer.deleted(run.identity))})
             self._to_summarise = None
 

@@ -5,7 +5,7 @@ import socket
 import sys
 
 from trpo_lab.errors import UserError
-from trpo_lab.tracking.secrets import redact
+from trpo_lab.tracking.runs_page import RunsPage, server_of
 from trpo_lab.tracking.store import Store, plain_errors
 from trpo_lab.tracking.workspace import Workspace
 
@@ -13,12 +13,12 @@ from trpo_lab.tracking.workspace import Workspace
 def serve(port: int) -> None:
     with plain_errors():
         store = Store(Workspace())
-        newest = max(store.experiments(), key=lambda experiment: experiment.creation_time, default=None)
-    # The UI's front page is for language models, and shows no training runs.
-    page = f"/#/experiments/{newest.id}/runs?workflowType=machine_learning" if newest else ""
-    uri = store.uri
-    if uri.startswith("http"):
-        print(f"The tracking server has its own UI: {redact(uri).rstrip('/')}{page}")
+        oldest_first = sorted(store.experiments(), key=lambda experiment: experiment.creation_time)
+        latest = next(reversed(store.sweep_experiments() or oldest_first), None)
+    uri, site = store.uri, server_of(store.uri) or f"http://127.0.0.1:{port}"
+    address = RunsPage.of(uri, latest.id, site).landing(latest) if latest else site
+    if server_of(uri):
+        print(f"The tracking server has its own UI: {address}")
         return
     try:
         socket.create_server(("127.0.0.1", port)).close()
@@ -26,7 +26,7 @@ def serve(port: int) -> None:
         raise UserError(
             f"Port {port} cannot be used ({os.strerror(error.errno or 0)}). Choose another with --port."
         ) from None
-    print(f"MLflow UI: http://127.0.0.1:{port}{page}  (ready in a few seconds; Ctrl-C stops it)", flush=True)
+    print(f"MLflow UI: {address}  (ready in a few seconds; Ctrl-C stops it)", flush=True)
     # The URI may hold a password, which a process list would show if it were an argument.
     environment = {
         **os.environ,
@@ -36,4 +36,6 @@ def serve(port: int) -> None:
     }
     options = ["--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
     options += ["--uvicorn-opts", "--no-access-log"]
-    os.execve(sys.executable, [sys.executable, "-m", "mlflow", "server", *options], environment)
+    os.execve(
+        sys.executable, [sys.executable, "-P", "-m", "trpo_lab.tracking.ui_server", *options], environment
+    )

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from trpo_lab.envs.trial import FIRST_STEPS
+from trpo_lab.tracking import mean_curves
 from trpo_lab.tracking import store as tags
 from trpo_lab.tracking.agreement import DONE, content_of, is_copy_of_folder, one_for_each_identity, status_of
 from trpo_lab.tracking.backend import Point, Run
 from trpo_lab.tracking.fingerprint import hash_of
 from trpo_lab.tracking.names import split_tag
+from trpo_lab.tracking.notes import Notes
 from trpo_lab.tracking.parents import Parents, parameters
 from trpo_lab.tracking.records import PlannedRun, SweepRecord
 from trpo_lab.tracking.run_folder import (
@@ -41,6 +43,7 @@ class _Remote:
     found: Points = field(default_factory=dict)
     """The points that were there when it looked."""
     final: float | None = None
+    has_note: bool = False
     unchecked: Run | None = None
     """A run that was done before this writer came, until it has been compared with its folder."""
 
@@ -48,11 +51,14 @@ class _Remote:
 class Writer:
     """It trusts its own view of the store: make a new one after an error, or after another has written."""
 
-    def __init__(self, store: Store, experiment: str) -> None:
+    def __init__(self, store: Store, experiment: str, sweep_runs: dict[str, str] | None = None) -> None:
+        """`sweep_runs` says by identity which MLflow run will hold the report. `send_sweep` adds to it."""
+        self._sweep_runs = {} if sweep_runs is None else sweep_runs
         self._store, self._backend = store, store.backend
         found = store.experiment(experiment, create=True)
         assert found is not None
         self._experiment = found.id
+        self._notes = Notes(store, self._experiment)
         self._parents = Parents(store, self._experiment)
         self._runs: dict[str, _Remote] = {}
         runs = store.backend.search([self._experiment], {tags.KIND: "run"}, deleted_too=True)
@@ -63,6 +69,7 @@ class Writer:
             labels, status = run.tags, status_of(run)
             remote = _Remote(run.id, labels[tags.CONFIGURATION], labels.get(tags.PARENT), status)
             remote.final = run.metrics.get("eval/return")
+            remote.has_note = tags.NOTE in labels
             remote.unchecked = run if status in DONE else None
             self._runs[identity] = remote
 
@@ -95,7 +102,7 @@ class Writer:
         outcome |= {tags.CONTENT: content_of(folder)} if result.is_done else {}
         if remote is None:
             remote = self._runs[planned.identity] = self._create(planned, folder, outcome)
-            outcome = {}  # which spares a transaction
+            outcome = {}
         elif remote.iterations_sent is None:
             self._backend.reopen_run(remote.run_id)
 
@@ -103,7 +110,10 @@ class Writer:
         if result.status != "unfinished":
             # Before the points, because MLflow reads the whole run to learn where its artifacts go.
             self._send_files(remote, folder)
+        if not remote.has_note:
+            outcome[tags.NOTE] = self._notes.of_seed(remote.run_id, self._sweep_runs.get(planned.identity))
         self._store.log(remote.run_id, _metrics(records, remote.found), params, outcome)
+        remote.has_note = True
         remote.last_sent = records[-1] if records else remote.last_sent
         remote.iterations_sent = (remote.iterations_sent or 0) + len(records)
         if result.status != "unfinished":
@@ -120,6 +130,7 @@ class Writer:
         run_id = run.id if run else self._backend.create_run(self._experiment, f"report {record.id}", labels)
         self._backend.upload(run_id, {tags.SWEEP_FILE: json.dumps(record.to_json()).encode()})
         self._backend.end_run(run_id)
+        self._sweep_runs |= {run.identity: run_id for run in record.runs}
 
     def summarise(self, planned: list[PlannedRun]) -> None:
         """Bring the across-seed curves of these runs' configurations up to date."""
@@ -140,6 +151,13 @@ class Writer:
                         self._store.tag(child.run_id, tags.PARENT, parent)
                         child.parent = parent
                 self._parents.drop_superseded(configuration)
+
+    def show_mean_curves(self, record: SweepRecord) -> None:
+        """After `summarise`."""
+        shown = [run.identity for run in record.runs if run.labels.get("phase") != "tuning"]
+        parents = {remote.parent for name in shown if (remote := self._runs.get(name)) and remote.parent}
+        if parents:
+            self._backend.tag_experiment(self._experiment, mean_curves.TAG, mean_curves.view(sorted(parents)))
 
     def _still_stands(self, remote: _Remote, folder: RunFolder, result: Result) -> bool:
         """Whether a run that is done in the store may stay, now that its folder may hold another attempt."""
@@ -183,7 +201,7 @@ class Writer:
             tags.PARENT: parent,
             **outcome,
         }
-        name = f"{planned.name} seed={planned.seed}"
+        name = f"seed={planned.seed} {planned.name}"  # the UI cuts off the end
         run_id = self._backend.create_run(self._experiment, name, labels, description["started"])
         return _Remote(run_id, configuration, parent, "unfinished")
 
