@@ -7,9 +7,11 @@ env:
 steps: 4000000
 normalize: {observations: false}
 rollout: {envs: 32, steps: 128}
-entropy: 0.01
-lr: 0.002
+gamma: 0.995
+entropy: 0.03
+lr: 0.004
+max_grad_norm: 0.5
 lr_final_fraction: 0.0
 variant: {epochs: 3, minibatch: 512}
 policy: {model: cnn, hidden: [64], activation: relu}
-critic: {model: cnn, hidden: [64], activation: relu, lr: 0.001, epochs: 2, minibatch: 512}
+critic: {model: cnn, hidden: [64], activation: relu, lr: 0.002, epochs: 2, minibatch: 512}

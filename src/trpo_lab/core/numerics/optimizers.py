@@ -16,18 +16,20 @@ def adam(state: dict[str, Tensor], gradient: Tensor, lr: Tensor) -> Tensor:
     """Kingma and Ba 2015. The state's tensors are replaced, never changed, so that a step can be undone."""
     if not state:
         state.update(_fresh(gradient))
+    step: Tensor
     moments, biases = (state["mean"], state["square"]), (state["mean_bias"], state["square_bias"])
     if has_kernel(gradient) and gradient.dtype == torch.float32:
         runs, size = gradient.shape
-        out, new_biases = gradient.new_empty(3, runs, size), gradient.new_empty(2, runs)
+        out: Tensor = gradient.new_empty(3, runs, size)
+        new_biases = gradient.new_empty(2, runs)
         given = *(shaped(each, runs, size) for each in moments), *(shaped(each, runs) for each in biases)
         library().adam(*given, gradient.contiguous(), shaped(lr.float(), runs), out, new_biases, runs, size)
-        state["mean"], state["square"], _ = out.unbind()
+        state["mean"], state["square"], step = out.unbind()
         state["mean_bias"], state["square_bias"] = new_biases.unbind()
-        return out[2]
-    step: Tensor
-    state["mean_bias"], state["square_bias"], rate, unbias = adam_corrections(*biases, lr)
-    state["mean"], state["square"], step = adam_step(*moments, gradient, rate[:, None], unbias[:, None], sqrt)
+    else:
+        state["mean_bias"], state["square_bias"], *factors = adam_corrections(*biases, lr)
+        rate, unbias = (each[:, None] for each in factors)
+        state["mean"], state["square"], step = adam_step(*moments, gradient, rate, unbias, sqrt)
     return step
 
 
