@@ -7,6 +7,8 @@ IS_RECENT := 'import sys; sys.exit(sys.version_info < (3, 14))'
 ARGS ?= -m variant=trpo,clip,penalty
 
 export MLFLOW_DISABLE_TELEMETRY := true
+# Tests start hundreds of processes, and each would compile the package anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-quick test-more lint test-slow test-browser test-cluster test-install benchmark pin
 
