@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pytest
 from commands import assert_store_holds, client, command, folder_bits, start
@@ -47,6 +48,7 @@ def test_its_policy_acts_as_the_documented_layout_says(stored, version):
 
 
 @pytest.mark.parametrize("version", [1])
+@pytest.mark.more
 def test_a_run_of_older_libraries_is_not_current_and_names_the_versions_that_it_needs(stored, here):
     output = start(here, "reproduce", stored.name).communicate()[0]  # its bits hold on some processors
     assert (
@@ -96,3 +98,12 @@ def test_an_mlflow_store_that_0_1_wrote_opens_without_its_run_folders(here):
     finals = frame.groupby("arm").eval_return.last().to_dict()
     assert finals == {arm: json.loads(path.read_text())["final"] for arm, path in kept.items()}
     assert trpo_lab.load_policy(frame.run_id[0])(np.float32([1, 0, 0])).shape == (1,)
+
+
+def test_a_gru_stored_in_torchs_order_still_balances_the_pole():
+    policy = trpo_lab.load_policy(Path(__file__).with_name("format-2-gru"))
+    env = gymnasium.make("CartPole-v1")
+    observation, _ = env.reset(seed=0)
+    for _ in range(500):
+        observation, _, has_fallen, *_ = env.step(policy(observation))
+        assert not has_fallen

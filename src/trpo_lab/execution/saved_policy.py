@@ -1,5 +1,6 @@
 """A run's final policy, loaded from its record and ready to act in Gymnasium's own environment."""
 
+from itertools import batched, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -64,4 +65,25 @@ def load_policy(run_id: str, config_dir: Path | str | None = None) -> SavedPolic
             "it diverged, failed, has not ended or is an outside program's."
         )
     use_code_folders(description, config_dir)
-    return SavedPolicy(spec_of(description).settings, safetensors.torch.load(content))
+    settings, tensors = spec_of(description).settings, safetensors.torch.load(content)
+    if settings.policy.model == "gru" and "promise" not in description:
+        tensors["theta"] = from_torchs_gru(tensors["theta"], settings)
+    return SavedPolicy(settings, tensors)
+
+
+def from_torchs_gru(theta: torch.Tensor, settings: Settings) -> torch.Tensor:
+    """A `gru` whose run names no promise is stored as `nn.GRUCell` and `nn.Linear` order their weights."""
+    with make_gymnasium(settings.env.id, settings.env.arguments) as env:
+        shape = Codec(env.observation_space, env.action_space, masked=settings.policy.masks).shape(None)
+    state, *hidden = settings.policy.hidden
+    dense = list(pairwise([shape.inputs + 2 * state, *hidden, shape.outputs]))
+    sizes = [3 * state * shape.inputs, 3 * state * state, 3 * state, 3 * state]
+    sizes += [size for inputs, outputs in dense for size in (inputs * outputs, outputs)]
+    if len(theta) < sum(sizes):
+        return theta  # and is refused for its length
+    of_input, of_state, input_bias, state_bias, *rest, log_std = theta.split(
+        [*sizes, len(theta) - sum(sizes)]
+    )
+    layers = [(of_input, input_bias), (of_state, state_bias), *batched(rest, 2, strict=True)]
+    pieces = [each for weight, bias in layers for each in (weight.view(len(bias), -1).T.flatten(), bias)]
+    return torch.cat([*pieces, log_std])
