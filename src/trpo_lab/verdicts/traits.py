@@ -2,7 +2,7 @@
 
 from trpo_lab.results.runs import Run
 from trpo_lab.verdicts.answer import NAMED_ARMS, Answer, standings
-from trpo_lab.verdicts.learning_curves import LEAST_GAIN, PASSES, best_gain, instability
+from trpo_lab.verdicts.learning_curves import LEAST_GAIN, PASSES, STABILITY_WINDOWS, best_gain, instability
 from trpo_lab.verdicts.ranking import Ranking
 from trpo_lab.wording import listed
 
@@ -35,7 +35,10 @@ def steadiness(ranking: Ranking) -> Answer | None:
             )
     else:
         seen = "No arm learned enough, over a long enough curve, to tell: a flat line is steady too."
-    term = "Fall: a curve's worst drops from its best so far, as a share of its range. Lower is steadier."
+    term = (
+        "Fall: a curve's worst drops from its best so far, as a share of its range, once it is averaged in "
+        f"{STABILITY_WINDOWS} windows, which hides brief dips. Lower is steadier."
+    )
     return Answer("steadiness", "Who is steadiest?", term, seen, leader=next(iter(falls), None))
 
 
