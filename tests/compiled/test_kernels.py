@@ -77,6 +77,17 @@ def test_matrix_products(rows, inner, columns, dtype, transposed):
     assert_near(kernels.matmul(left, right), left.double() @ right.double(), 30 * torch.finfo(dtype).eps)
 
 
+def test_a_sum_over_the_first_axis_is_the_same_for_a_column_alone():
+    values = normal(500, 4)
+    assert torch.equal(kernels.total(values, 0)[:1], kernels.total(values[:, :1], 0))
+
+
+def test_integers_and_flags_are_left_to_torch():
+    counts = torch.arange(6).view(1, 2, 3)
+    assert kernels.matmul(counts, counts.mT).tolist() == [[[5, 14], [14, 50]]]
+    assert kernels.dot(counts > 0, counts > 3).tolist() == [[0, 2]]
+
+
 def test_a_product_shares_one_matrix_among_the_runs():
     left, right = normal(3, 5, 7), normal(7, 2, dtype=torch.float64)
     assert_close(kernels.matmul(left, right), left.double() @ right)

@@ -1,7 +1,7 @@
 """The operations whose plain torch form would tie a run's bits to its processor or to its neighbours.
 
 Torch may add, subtract, multiply, divide, compare and copy. On a CPU all else goes through these. On a GPU,
-or under autograd, they are torch's own.
+under autograd, or for integers, they are torch's own.
 """
 
 import math
@@ -16,10 +16,11 @@ from trpo_lab.compiled.library import HOST, library, shaped
 
 # A block's activations should stay in cache, yet be large enough to hide Python's overhead.
 _FLOATS_IN_A_BLOCK = 2**20
+_REALS = (torch.float32, torch.float64)
 
 
 def has_kernel(tensor: Tensor) -> bool:
-    return tensor.is_cpu and not tensor.requires_grad
+    return tensor.is_cpu and not tensor.requires_grad and tensor.dtype in _REALS
 
 
 def _elementary(name: str) -> Callable[[Tensor], Tensor]:
@@ -43,13 +44,16 @@ def of_number(function: Callable[[Tensor], Tensor], value: float) -> float:
 
 
 def total(values: Tensor, axis: int = -1, keepdim: bool = False) -> Tensor:
-    """The sum of floats along one axis."""
+    """The sum along one axis."""
     if not has_kernel(values):
         return values.sum(axis, keepdim)
     axis %= values.ndim
     before, count, after = values.shape[:axis], values.shape[axis], values.shape[axis + 1 :]
     results = values.new_empty((*before, 1, *after) if keepdim else (*before, *after))
-    library().totals(values.contiguous(), results, math.prod(before), count, math.prod(after))
+    if results.numel():
+        library().totals(
+            values.contiguous(), results, math.prod(before), count, math.prod(after) * bool(after)
+        )
     return results
 
 
@@ -122,7 +126,7 @@ def blocks(runs: int, floats_per_run: int, device: torch.device) -> list[slice]:
 def shuffle(values: Tensor, order: Tensor, axis: int = 1) -> Tensor:
     """Each run's samples, which lie along `axis`, in its own `order` [run, sample]."""
     before, samples, after = values.shape[1:axis], values.shape[axis], values.shape[axis + 1 :]
-    if not has_kernel(values):
+    if not values.is_cpu:
         places = order.view(-1, *[1] * len(before), samples, *[1] * len(after))
         return values.gather(axis, places.expand_as(values))
     given = values.contiguous().view(values.dtype if values.is_floating_point() else torch.float64)

@@ -28,12 +28,12 @@ def dots(left: Reals, right: Reals, results: Reals, rows: int, count: int) -> No
 
 @kernel
 def totals(values: Reals, results: Reals, rows: int, count: int, columns: int) -> None:
-    """[row, count, column] -> [row, column]"""
+    """[row, count, column] -> [row, column]. With 0 columns that axis is absent, and sums are in doubles."""
     for row in range(rows):
-        first, result = values + row * count * columns, results + row * columns
-        if columns == 1:
-            result[0] = dot_of(first, first, count, NO)
+        if not columns:
+            results[row] = dot_of(values + row * count, values, count, NO)
             continue
+        first, result = values + row * count * columns, results + row * columns
         for column in range(columns):
             result[column] = 0
         for place in range(count):
