@@ -22,6 +22,7 @@ from trpo_lab.tracking.workspace import Workspace
 from trpo_lab.tracking.writer import Writer, end_abandoned_runs
 
 
+@pytest.mark.more
 def test_runs_are_reused_across_sweeps_and_experiments(copied, capsys):
     run([*TINY, "seed=range(2,5)"])
     assert "3 runs: 1 reused, 2 to train" in capsys.readouterr().out
@@ -127,6 +128,7 @@ def test_points_are_never_left_to_mlflows_background_queue(copied, through_clien
     assert_store_holds(client(copied), folder_bits(copied), "at once")
 
 
+@pytest.mark.more
 def test_reproduce_names_the_first_step_that_differs(copied):
     path = Workspace().folders()[0].path
     lines = [json.loads(line) for line in (path / "iterations.jsonl").read_text().splitlines()]
@@ -138,8 +140,11 @@ def test_reproduce_names_the_first_step_that_differs(copied):
     )
     output = command(copied, "reproduce", path.name, code=1)
     assert "first at step 333: update/l2" in output
-    assert "hardware: cpu was abacus" in output
+    assert "abacus" not in output and "the record was altered" in output
+    description = json.loads((path / "run.json").read_text())
+    (path / "run.json").write_text(json.dumps(description | {"promise": "same hardware"}))
     output = command(copied, "reproduce", path.name, code=1, env={"MKL_CBWR": "COMPATIBLE"})
+    assert "hardware: cpu was abacus" in output
     assert "hardware: MKL_CBWR was absent and is now COMPATIBLE" in output
 
 
@@ -164,6 +169,7 @@ def score_1234(metrics):
         metrics["eval/return"] = 1234.0
 
 
+@pytest.mark.more
 def test_runs_that_are_trained_again_replace_their_earlier_numbers(copied):
     true = [folder.result().final for folder in Workspace().folders()]
     first, *others = Workspace().folders()

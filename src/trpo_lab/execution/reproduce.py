@@ -51,20 +51,26 @@ def reproduce(name: str, config_dir: Path | None = None) -> Comparison:
             f"Identical: {counts}{' and the final policy' * bool(again.policy)} (digest {digest(repeated)})."
         )
         return Comparison(True, "\n".join([found, *origin]))
-    causes = why_different(provenance, code, result["hardware"], again)
+    causes = why_different(provenance, code, result["hardware"], description.get("promise"), again)
     return Comparison(False, "\n".join([difference, *causes]))
 
 
 def why_different(
-    provenance: dict[str, Any], code: dict[str, str], hardware: dict[str, str], again: Retrained
+    provenance: dict[str, Any],
+    code: dict[str, str],
+    hardware: dict[str, str],
+    promise: str | None,
+    again: Retrained,
 ) -> list[str]:
     """What differs in code, versions and hardware between a run's record and its training here."""
     origin = _origin(provenance, code) if code != again.code else []
-    causes = [*changes("code", code, again.code), *changes("hardware", hardware, again.hardware)]
+    causes = changes("code", code, again.code)
+    if promise != "any processor":
+        causes += changes("hardware", hardware, again.hardware)
     if not origin:
         causes += changes("version", {"python": provenance["python"]}, {"python": platform.python_version()})
         causes += changes("version", provenance["packages"], packages())
-    nothing = "Code, versions and hardware match: the record was altered, or the environment does not repeat."
+    nothing = "Nothing that should matter differs: the record was altered, or the run does not repeat."
     return [*(causes or [nothing]), *origin]
 
 

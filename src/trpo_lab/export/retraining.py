@@ -85,7 +85,7 @@ def repeat(export: Export, run: ExportedRun, code_folders: list[str]) -> list[st
         return []
     provenance = export.provenance(run)
     causes = why_different(
-        provenance, origin.code, origin.hardware, replace(again, code=portable(again.code))
+        provenance, origin.code, origin.hardware, origin.promise, replace(again, code=portable(again.code))
     )
     promise = [_PROMISES[origin.promise]] if origin.promise in _PROMISES else []
     return [*differences, *causes, *promise, *what_is_lacking(export, run)]
