@@ -84,6 +84,7 @@ def test_bad_input_is_refused_before_anything_is_written(tmp_path, monkeypatch, 
         ("variant=clp", "Did you mean 'clip'?"),
     ],
 )
+@pytest.mark.more
 def test_the_command_refuses_in_one_line_under_a_cap_on_memory(tmp_path, override, words):
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (2 * 10**9, 2 * 10**9))

@@ -37,7 +37,7 @@ def test_the_sdist_holds_what_builds_the_wheel_and_nothing_else(tmp_path):
     subprocess.run(build, check=True, capture_output=True)
     with tarfile.open(next(tmp_path.glob("*.tar.gz"))) as sdist:
         held = {name.split("/", 1)[1] for name in sdist.getnames()}
-    patterns = ("src/**/*.py", "src/**/py.typed", "src/**/templates/*", "conf/**/*.yaml")
+    patterns = ("src/**/*.py", "src/**/py.typed", "src/**/*.sql", "src/**/templates/*", "conf/**/*.yaml")
     sources = {str(path.relative_to(ROOT)) for pattern in patterns for path in ROOT.glob(pattern)}
     # Hatchling always adds .gitignore, which tells a build from the sdist what to leave out.
     others = {"pyproject.toml", "PKG-INFO", "README.md", "CHANGELOG.md", "LICENSE", ".gitignore"}

@@ -26,6 +26,7 @@ def marked(method):
 
 
 @pytest.mark.parametrize("method", [marked(method) for method in METHODS])
+@pytest.mark.more
 def test_every_method_learns_cartpole(method):
     """A random policy scores about 22. With a critic, less than half the preset's budget is enough."""
     has_critic = specs(method)[0].settings.critic

@@ -21,6 +21,7 @@ def test_a_variants_own_minibatch_need_not_be_a_count(meaning):
 
 
 @pytest.mark.parametrize("method", METHODS, ids=label)
+@pytest.mark.more
 def test_a_blocks_activations_do_not_wait_for_the_garbage_collector(method):
     def alive():
         return sum(type(each) is Surrogate for each in gc.get_objects())

@@ -55,6 +55,7 @@ def off_host(tensor):
 
 
 @pytest.mark.parametrize("case", CASES, ids=label)
+@pytest.mark.more
 def test_training_and_resuming_off_the_host_agree_with_the_cpu(case, monkeypatch):
     runs = specs(SMALL | case, seeds=(0, 1))
     expected = train(runs)

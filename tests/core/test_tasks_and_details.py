@@ -21,6 +21,7 @@ STRICT = SMALL | {"env": "own_parts:Strict-v0"}
 @pytest.mark.parametrize(
     "method", [*METHODS, {"policy.model": "gru"}, {"env.kwargs.by": "method"}], ids=label
 )
+@pytest.mark.more
 def test_a_task_that_raises_on_an_illegal_action_trains_to_the_end(method):
     (history,) = train(specs(STRICT | method))
     assert history[-1].status == "finished"

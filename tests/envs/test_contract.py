@@ -116,6 +116,7 @@ def test_gymnasium_runs_what_a_program_does_not_implement(env_id, kwargs, keys):
     assert isinstance(make_env(env_id, kwargs, keys(1, 1)), GymnasiumAdapter)
 
 
+@pytest.mark.more
 def test_the_small_tasks_need_neither_gymnasium_nor_mujoco():
     code = f"""
 import sys, numpy

@@ -21,6 +21,7 @@ SMALL = {"steps": 300, "rollout.envs": 3, "rollout.steps": 20, "policy.hidden": 
 
 
 @pytest.mark.parametrize("source", ["numpy", "seeded numpy", "python", "torch", "class space", "RandomState"])
+@pytest.mark.more
 def test_a_run_repeats_alone_and_among_others_wherever_its_task_draws_from(source):
     overrides = {**SMALL, "env": "hazards:Dice-v0", "env.kwargs.source": source}
     together = train(specs(overrides, range(3)))

@@ -66,6 +66,7 @@ def test_it_is_replaced_if_it_has_died():
     assert worker.process.pid != early.pid
 
 
+@pytest.mark.more
 def test_it_finds_a_folder_that_a_users_module_put_on_the_path(here):
     (here / "lib").mkdir()
     (here / "lib/cart.py").write_text("import toy_envs\nclass Cart(toy_envs.Counter): pass\n")
@@ -76,6 +77,7 @@ def test_it_finds_a_folder_that_a_users_module_put_on_the_path(here):
     assert len(folder_bits(here)) == 1
 
 
+@pytest.mark.more
 def test_it_trains_when_the_command_has_no_standard_input(here):
     command(here, "run", *TINY, "seed=0", prefix=["sh", "-c", 'exec "$@" <&-', "sh"])
     assert len(folder_bits(here)) == 1

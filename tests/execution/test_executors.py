@@ -49,6 +49,7 @@ def test_a_gpu_needs_a_tensor_environment(here):
 
 
 @pytest.mark.skipif(has_gpu, reason="needs a machine with no GPU")
+@pytest.mark.more
 def test_a_missing_gpu_is_named(here):
     assert "needs a GPU" in command(here, "run", *TINY, "device=cuda", "seed=0", code=1)
 

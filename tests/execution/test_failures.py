@@ -11,6 +11,7 @@ def statuses(folder):
     return sorted(run.info.status for run in seeded_runs(client(folder)))
 
 
+@pytest.mark.more
 def test_one_run_that_raises_does_not_take_its_population_with_it(here):
     output = command(here, *FRAGILE, "env.kwargs.share=0.3", "seed=range(6)", "workers=1", code=1)
     failed = output.count("Failed: ")
@@ -66,6 +67,7 @@ def test_edits_during_and_between_sweeps(here, checkout):
     assert "0 done already" in command(here, *sweep, "dry_run=true", source=source)
 
 
+@pytest.mark.more
 def test_a_data_file_that_changes_during_a_run_fails_it(here):
     (here / "map.txt").write_text("as planned")
     arguments = ["run", *TINY, "env=hazards:Scribbler-v0", "env.kwargs.paths=[map.txt]", "seed=0"]
