@@ -75,7 +75,7 @@ def test_a_users_region_is_drawn_in_its_own_measure(here):
     moved = max(point.value for point in store.get_metric_history(trained.info.run_id, "update/distance"))
     assert moved > 0
     panel = (here / "out/report/figures/distance-1.svg").read_text(encoding="utf-8")
-    assert f"(largest {moved / 0.01:.3f})" in panel
+    assert f"(longest step {moved / 0.01:.3f} Δ)" in panel
 
 
 RANGED = """

@@ -45,8 +45,8 @@ def test_the_main_variants_learn_pendulum(variant):
 @pytest.mark.more
 @pytest.mark.parametrize("variant", ["clip", "penalty", "pg", "ppo"])
 def test_the_first_order_variants_learn_frozen_lake(variant):
-    """A random policy scores about 0.01, and the best one 0.74."""
-    assert iqm({"variant": variant, "env": "FrozenLake-v1", "eval.episodes": 100}, 2) > 0.5
+    """A random policy scores about 0.01, and the best one 0.74. About one seed in ten ends near 0.1."""
+    assert iqm({"variant": variant, "env": "FrozenLake-v1", "eval.episodes": 100}, 8) > 0.5
 
 
 def test_a_tuple_observation_task_is_learned_with_no_preset():

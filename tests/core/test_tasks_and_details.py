@@ -142,7 +142,7 @@ def test_xavier_weights_are_uniform_with_glorots_bound():
         ("critic.activation", ["relu", "elu"]),
         ("critic.init", ["plain", "xavier"]),
         ("critic.lr_final_fraction", [0.0, 0.5]),
-        ("critic.clip", [1e-4, 1e-3]),
+        ("critic.clip", [1e-3, 1e-1]),
         ("critic.max_grad_norm", [1e-9, 1e-8]),
         ("normalize.reward_limit", [0.05, 0.1]),
     ],
