@@ -37,7 +37,7 @@ def overview_of(results: Results) -> str:
     return (
         f"{counted(len({run.method for run in results.runs}), 'arm')} on {listed(results.scales)}. "
         f"{counted(counts['runs'], 'run')} with a result, of which {counts['diverged']:,} diverged; "
-        f"{counts['missing']:,} missing. An arm is one choice of settings, and a run is one seed of it."
+        f"{counts['missing']:,} missing."
     )
 
 
