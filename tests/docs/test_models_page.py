@@ -1,13 +1,14 @@
 """Runs each command of docs/models.md, and the example's module and loss at their full size."""
 
+import json
 import re
 import shlex
 import shutil
+from statistics import mean
 
 import pytest
 from commands import ROOT, TINY, command, folder_bits
 
-import trpo_lab
 from trpo_lab.tracking.workspace import Workspace
 
 pytestmark = pytest.mark.more
@@ -27,6 +28,10 @@ def test_the_pages_commands_train(here, place, runs):
     assert len(folder_bits(here)) == runs
 
 
+def variant_of(folder):
+    return json.loads((folder.path / "run.json").read_text())["plan"]["settings"]["variant"]
+
+
 def test_a_module_and_a_loss_from_outside_learn_repeat_and_retrain_when_edited(here, examples, tmp_path):
     own = [
         "run",
@@ -39,8 +44,9 @@ def test_a_module_and_a_loss_from_outside_learn_repeat_and_retrain_when_edited(h
     command(here, *own, "variant=trpo,clipped", "seed=range(6)")
     # A module's bits depend on the processor, and with them which seed's last policy is in a dip.
     for variant in ("trpo", "clipped"):
-        runs = trpo_lab.load("trpo-lab").query("variant == @variant").groupby("seed")
-        assert runs.eval_return.last().mean() >= 450, variant
+        assert (
+            mean(each.result().final for each in Workspace().folders() if variant_of(each) == variant) >= 450
+        )
     for folder in Workspace().folders():
         assert max(each["metrics"].get("train/return", 0) for each in folder.records()) >= 450
         assert all(
