@@ -8,8 +8,7 @@ from torch import Tensor
 from trpo_lab.core.kernels import dot, inverse, total
 
 if TYPE_CHECKING:
-    from trpo_lab.core.kernels import dot, inverse, total
-from trpo_lab.envs.tabular import TabularModel
+    from trpo_lab.envs.tabular import TabularModel
 
 
 class Table(NamedTuple):
