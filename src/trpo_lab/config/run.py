@@ -8,8 +8,7 @@ from typing import Any, Literal
 from trpo_lab.config.parameters import Parameters, flatten, nest
 from trpo_lab.config.references import revealed
 from trpo_lab.config.schema import Settings
-from trpo_lab.envs.programs.classic import Classic
-from trpo_lab.envs.programs.registry import find_program
+from trpo_lab.envs.programs.registry import find_program, is_small_task
 
 type Promise = Literal["any processor", "same hardware", "untried"]
 type Role = Literal["update", "loss", "region", "schedule", "probe"]
@@ -81,15 +80,19 @@ class RunSpec:
         return tuple(sorted(target for target in targets if not target.startswith("trpo_lab.")))
 
     @property
+    def models_have_kernels(self) -> bool:
+        """Any other model is left to torch, and is called run by run."""
+        networks = self.settings.policy, self.settings.critic
+        return all(each.model in ("mlp", "gru") for each in networks if each)
+
+    @property
     def promise(self) -> Promise:
         """Where its bits repeat. Only what this package computes itself holds on any processor."""
         settings = self.settings
         if settings.device != "cpu":
             return "untried"
-        program = find_program(settings.env.id, settings.env.arguments)
-        has_kernels = all(each.model in ("mlp", "gru") for each in (settings.policy, settings.critic) if each)
-        is_ours = program and issubclass(program, Classic) and has_kernels and not self.own_targets
-        return "any processor" if is_ours else "same hardware"
+        is_compiled = self.models_have_kernels and is_small_task(settings.env.id, settings.env.arguments)
+        return "any processor" if is_compiled and not self.own_targets else "same hardware"
 
     def sequence(self, max_steps: int | None) -> int:
         """The length of a recurrent model's training sequences, which divides a rollout's."""

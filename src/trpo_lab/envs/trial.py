@@ -17,8 +17,7 @@ from trpo_lab.envs.global_random import GlobalRandom
 from trpo_lab.envs.instance import Instance, action_mask
 from trpo_lab.envs.interface import EnvShape
 from trpo_lab.envs.lookup import find_spec, one_line
-from trpo_lab.envs.programs.classic import Classic
-from trpo_lab.envs.programs.registry import INFO, find_program
+from trpo_lab.envs.programs.registry import INFO, is_small_task
 from trpo_lab.envs.spaces import Codec
 from trpo_lab.errors import UserError
 
@@ -63,10 +62,7 @@ def describe(env_id: str, kwargs: Mapping[str, Any]) -> EnvInfo:
         # In float32, since the last bits of a double differ between processors.
         trace = np.concatenate([values for values, _ in pairs]).astype(np.float32)
         behaviour[FIRST_STEPS] = _hash(repr(shape).encode() + trace.tobytes())
-    program = find_program(env_id, kwargs)
-    return EnvInfo(
-        shape, bool(program and issubclass(program, Classic)), first.codec.needs_scaling, behaviour
-    )
+    return EnvInfo(shape, is_small_task(env_id, kwargs), first.codec.needs_scaling, behaviour)
 
 
 class _Trial:

@@ -57,7 +57,7 @@ def estimate(spec: RunSpec, env: EnvInfo) -> Cost:
     run_bytes = 4 * floats + held_copies * _BYTES_PER_COPY[kind]
     activation_bytes = 4 * 6 * batch * max(sum(policy), sum(critic))
     largest = min(128, _COPIES_IN_A_POPULATION[kind] // copies)
-    if any(each.model not in ("mlp", "gru") for each in (settings.policy, settings.critic) if each):
+    if not spec.models_have_kernels:
         largest = min(largest, 8)  # modules are called run by run
     if settings.device == "cuda":  # a GPU updates the whole population as one block
         largest = min(1024, int(_GPU_BYTES / (run_bytes + activation_bytes)))

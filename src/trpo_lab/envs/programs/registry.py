@@ -7,6 +7,7 @@ from trpo_lab.envs.programs.base import Program
 from trpo_lab.envs.programs.classic import (
     Acrobot,
     CartPole,
+    Classic,
     ContinuousMountainCar,
     FrozenLake,
     MountainCar,
@@ -49,3 +50,9 @@ def time_limit(kwargs: Mapping[str, Any], default: int) -> int | None:
 def find_program(env_id: str, kwargs: Mapping[str, Any]) -> type[Program] | None:
     program = PROGRAMS.get(env_id)
     return program if program and program.implements(own_kwargs(kwargs)) else None
+
+
+def is_small_task(env_id: str, kwargs: Mapping[str, Any]) -> bool:
+    """Whether the kernels step it."""
+    program = find_program(env_id, kwargs)
+    return program is not None and issubclass(program, Classic)
